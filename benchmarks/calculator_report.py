@@ -235,7 +235,7 @@ def speed(data: Data, home: Path) -> dict[str, object]:
         "file_times_real": seconds / cpu_s(lambda: [user.recognize(sound) for sound, _ in tests]),
         "pocketsphinx_times_real": seconds / peer_s,
         "word_error": {
-            name: sum(map(word_errors, heard, said)) / sum(map(len, said))
+            name: sum(map(word_errors, heard, said, strict=True)) / sum(map(len, said))
             for name, heard in {
                 "before": first,
                 "after": [tuple(answer.words) for answer in answers],

@@ -6,10 +6,10 @@ therapy_labels.toml holds a reader's verdict on each exercise. New exercises nee
 
 import lzma
 import sys
+import tomllib
 from pathlib import Path
 from statistics import fmean
 
-import tomli
 from build_phrasing import training_lines
 from common import RESULTS
 
@@ -41,7 +41,8 @@ def counts(sound, text):
 
 
 def main():
-    data, labels = Path(sys.argv[1]) / "sentences", tomli.loads(LABELS.read_text(encoding="utf-8"))
+    data = Path(sys.argv[1]) / "sentences"
+    labels = tomllib.loads(LABELS.read_text(encoding="utf-8"))
     made = exercises(labels["seed"])
     verdicts = {
         text: verdict

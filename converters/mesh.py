@@ -30,7 +30,7 @@ class Mesh:
     chips: int
 
     @classmethod
-    def of(cls, hardware: Hardware, chips: int) -> "Mesh":
+    def of(cls, hardware: Hardware, chips: int) -> Mesh:
         given = hardware.limits(["per_chip", "per_router", "routers_across"])
         per_chip, per_router = given.get("per_chip", 1), given.get("per_router", _USUAL_PER_ROUTER)
         routers = -(-per_chip // per_router)

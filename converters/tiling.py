@@ -52,7 +52,7 @@ class _Piece:
     site: int
     rows: range | None = None
 
-    def first(self, channels: int) -> "_Piece":
+    def first(self, channels: int) -> _Piece:
         return _Piece(self.ops, self.channels[:channels], self.site, self.rows)
 
     def tiles(self) -> list[Tile]:

@@ -35,7 +35,7 @@ class Figure(_Sourced):
     low: float | None = Field(default=None, ge=0, strict=True)
 
     @model_validator(mode="after")
-    def _ordered(self) -> "Figure":
+    def _ordered(self) -> Figure:
         if self.low is not None and self.low > self.value:
             raise ValueError(f"low ({self.low}) is above value ({self.value})")
         return self
@@ -81,7 +81,7 @@ class Cores(_Table):
     static_w_per_chip: Figure | None = None
 
     @model_validator(mode="after")
-    def _drawable(self) -> "Cores":
+    def _drawable(self) -> Cores:
         if self.per_chip.value > _MOST_PER_CHIP:
             raise ValueError(f"per_chip is at most {_MOST_PER_CHIP:,}")
         return self

@@ -1,9 +1,9 @@
 """Reading a profile by its bundled name or from a TOML file."""
 
+import tomllib
 from pathlib import Path
 from typing import Any
 
-import tomli
 from pydantic import ValidationError
 
 from spikevox_neuro.errors import InputError, first_problem
@@ -31,7 +31,7 @@ def _content(name: str | Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"Hardware {name} is neither a file nor one of {', '.join(known)}.")
     try:
-        content = tomli.loads(path.read_text(encoding="utf-8-sig"))
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"Hardware profile {name} is not UTF-8 TOML: {error}.") from None
     content.setdefault("name", path.stem)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,8 +15,6 @@ from spikevox_neuro.ir.signals import Signal
 Values = dict[str, NDArray[np.floating[Any]]]
 """Real values [step, channel] by signal name."""
 
-_Self = TypeVar("_Self", bound="Backend")
-
 
 @dataclass
 class State:
@@ -25,7 +23,7 @@ class State:
     memory: Any
     steps: int = 0
 
-    def copy(self) -> "State":
+    def copy(self) -> State:
         """A state that goes on from here independently."""
         return State(self.memory.copy(), self.steps)
 
@@ -125,7 +123,7 @@ class Backend(ABC):
     def close(self) -> None:  # noqa: B027 (most backends hold nothing)
         """Release any processes."""
 
-    def __enter__(self: _Self) -> _Self:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:

@@ -1,9 +1,10 @@
 """The `sim` backend: the integer graph on compiled, event-driven kernels."""
 
+import multiprocessing
 import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 import numba
 import numpy as np
@@ -111,6 +112,19 @@ class SimBackend(Backend):
 
 def warm_up(program: Program) -> None:
     """Load the interpreter, or compile it the first time, so that no timed step has to."""
+    with _POOL:
+        _start_threads()
     nothing, counts = np.zeros(0, np.int32), np.zeros(0, np.int64)
     arrays = nothing, program.constants, program.weights, nothing, counts, counts
     execute(np.zeros(0, INSTRUCTION), arrays, 1)
+
+
+@cache
+def _start_threads() -> None:
+    """Under the default start method numba would make a named semaphore, which outlives a kill."""
+    method = multiprocessing.get_start_method(allow_none=True)
+    multiprocessing.set_start_method("spawn", force=True)
+    try:
+        numba.get_num_threads()
+    finally:
+        multiprocessing.set_start_method(method, force=True)

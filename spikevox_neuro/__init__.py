@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # In a checkout, `converters`, `simulators` and `profiles` lie beside this package, not in it.
 _ROOT = Path(__file__).resolve().parent.parent

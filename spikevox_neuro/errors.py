@@ -34,7 +34,7 @@ class NotFoundError(InputError):
     """Nothing is stored under an id or a name."""
 
 
-def first_problem(error: "ValidationError") -> str:
+def first_problem(error: ValidationError) -> str:
     """One line from pydantic's list: where the first problem is and what it is."""
     problem = error.errors()[0]
     place = ".".join(str(part) for part in problem["loc"])

@@ -57,5 +57,6 @@ def test_links_lead_to_a_file_and_a_heading(page):
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_manual_gives_the_tested_command_for_lava():
-    assert INSTALL_LAVA in (ROOT / "docs" / "lava.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize("page", ["README.md", "docs/lava.md", "docs/ci.md"])
+def test_the_manual_gives_the_tested_command_for_lava(page):
+    assert INSTALL_LAVA in (ROOT / page).read_text(encoding="utf-8")

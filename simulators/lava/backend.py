@@ -24,10 +24,7 @@ from spikevox_neuro.ir.graph import Graph
 from spikevox_neuro.simulators.backend import Backend, State, Values, check_states, real
 from spikevox_neuro.simulators.lava import worker
 
-INSTALL_LAVA = (
-    "python -m pip install --ignore-requires-python --no-deps lava-nc==0.10.0 "
-    "&& python -m pip install --no-warn-conflicts asteval networkx scipy"
-)
+INSTALL_LAVA = "python -m pip install --ignore-requires-python --no-deps lava-nc==0.10.0 asteval"
 MAX_PROCESSES = 400
 
 _DISTRIBUTION = "lava-nc"
@@ -142,7 +139,7 @@ class LavaBackend(Backend):
 
 
 def _end_worker(
-    owner: int, process: "subprocess.Popen[bytes]", requests: Connection, descriptors: list[int]
+    owner: int, process: subprocess.Popen[bytes], requests: Connection, descriptors: list[int]
 ) -> None:
     if os.getpid() != owner:  # a fork of the user's program does not own the worker
         return

@@ -1,6 +1,6 @@
 """The one place that imports Lava.
 
-Lava 0.10.0 is archived. It fails to import on Python 3.11 and later, because a dataclass has an
+Lava 0.10.0 is archived. It fails to import on today's Python, because a dataclass has an
 unhashable default, and wherever a multiprocessing start method is already set. Both are mended
 here without touching its files.
 """

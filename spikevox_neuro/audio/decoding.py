@@ -3,7 +3,7 @@
 import io
 import wave
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import av
 import numpy as np
@@ -23,8 +23,6 @@ _ONLY = {
     "format_whitelist": "wav,w64,flac,mp3,mov,ogg,matroska,aac,aiff,caf",
     "protocol_whitelist": "none",
 }
-# Before version 19, which needs a newer Python than 3.10, PyAV fails on a tag that is not UTF-8.
-_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__[:2]) < 19 else {}
 _CODEC_PADDING_S = 0.25
 
 
@@ -43,7 +41,7 @@ def _decoded(file: BinaryIO, name: str, rate: int, most_seconds: float) -> Sampl
     pieces, length = [], 0
     resampler = av.AudioResampler("flt", "mono", rate)
     try:
-        with av.open(file, "r", container_options=_ONLY, **_TAGS) as container:
+        with av.open(file, "r", container_options=_ONLY) as container:
             for frame in container.decode(audio=0):
                 for piece in resampler.resample(frame):
                     pieces.append(piece.to_ndarray()[0])
@@ -53,7 +51,7 @@ def _decoded(file: BinaryIO, name: str, rate: int, most_seconds: float) -> Sampl
             pieces += [piece.to_ndarray()[0] for piece in resampler.resample(None)]
     except InputError:
         raise
-    except (av.FFmpegError, IndexError, ValueError):
+    except av.FFmpegError, IndexError, ValueError:
         if pieces:
             raise InputError(f"{name} is damaged after {length / rate:.1f} seconds.") from None
         raise InputError(f"{name} is not audio. Use WAV, FLAC, MP3, M4A, Ogg or WebM.") from None

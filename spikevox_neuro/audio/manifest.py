@@ -49,7 +49,7 @@ def read_manifest(path: Path) -> Iterator[Row | BadRow]:
             yield _row(path, number, json.loads(line, object_hook=_lower_keys))
         except ValidationError as error:
             yield BadRow(number, f"{path.name}, line {number}: {first_problem(error)}.")
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             yield BadRow(number, f"{path.name}, line {number} is not one JSON object.")
     if empty:
         raise InputError(f"{path} lists no recordings.")

@@ -230,5 +230,5 @@ def in_symbols(node: Node, needed: int = 0) -> str:
     if node.kind == "matrix":
         return f"[{'; '.join(', '.join(map(in_symbols, row.parts)) for row in node.parts)}]"
     form, binds, needs = _SYMBOLS.get(node.kind, (node.figures or node.kind, 5, ()))
-    text = form.format(*map(in_symbols, node.parts, needs))
+    text = form.format(*map(in_symbols, node.parts, needs, strict=True))
     return text if binds >= needed else f"({text})"

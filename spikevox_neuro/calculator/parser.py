@@ -23,7 +23,7 @@ class Node:
     """A number in figures, a constant, or an operation on `parts`. A matrix's parts are rows."""
 
     kind: str
-    parts: tuple["Node", ...] = ()
+    parts: tuple[Node, ...] = ()
     figures: str = ""
 
 

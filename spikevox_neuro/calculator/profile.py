@@ -35,7 +35,7 @@ class Profile:
     def heard(self) -> Counter[str]:
         return Counter(word for example in self.examples for word in example.words)
 
-    def taught(self, examples: Sequence[Example]) -> "Profile":
+    def taught(self, examples: Sequence[Example]) -> Profile:
         """When it is full, the oldest examples of the commonest words make room."""
         new = (replace(example, lesson=self.revision) for example in examples)
         full = replace(self, examples=(*self.examples, *new))
@@ -56,7 +56,7 @@ class Profile:
                     alone[example.words] -= 1
         return replace(self, examples=tuple(kept))
 
-    def keeping(self, examples: Sequence[Example]) -> "Profile":
+    def keeping(self, examples: Sequence[Example]) -> Profile:
         """An added word goes with its last recording, and so does whatever else holds it."""
         gone = self.added.keys() - {e.words[0] for e in examples if len(e.words) == 1}
         added = {word: meaning for word, meaning in self.added.items() if word not in gone}
@@ -92,5 +92,5 @@ def read_profile(stored: Stored | None) -> Profile:
             raise ValueError
         added = {word: tuple(meaning) for word, meaning in about["added"].items()}
         return Profile(stored.learning, about["revision"], added, tuple(examples))
-    except (ValueError, KeyError, TypeError, EOFError, OSError, RuntimeError, zipfile.BadZipFile):
+    except ValueError, KeyError, TypeError, EOFError, OSError, RuntimeError, zipfile.BadZipFile:
         raise InputError("This voice profile is damaged. Delete it and enrol again.") from None

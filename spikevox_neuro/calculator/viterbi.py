@@ -60,7 +60,7 @@ class Network:
         )
 
     @classmethod
-    def saying(cls, models: WordModels, words: Words) -> "Network":
+    def saying(cls, models: WordModels, words: Words) -> Network:
         arcs = [(str(place), word, str(place + 1)) for place, word in enumerate(words)]
         return cls(models, arcs, [str(len(words))])
 

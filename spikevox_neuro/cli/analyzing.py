@@ -65,7 +65,7 @@ def analyze(
             _print(practice.analyser().analyze(samples, text, backend, accent or "rhotic"), as_json)
 
 
-def _print(analysis: "Analysis", as_json: bool) -> None:
+def _print(analysis: Analysis, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(analysis.model_dump()))
     else:
@@ -74,7 +74,7 @@ def _print(analysis: "Analysis", as_json: bool) -> None:
         show_analysis(analysis)
 
 
-def _batch(analyser: "Analyser", manifest: Path, backend: str, accent: Any, as_json: bool) -> None:
+def _batch(analyser: Analyser, manifest: Path, backend: str, accent: Any, as_json: bool) -> None:
     from spikevox_neuro.reporting.document import printable
     from spikevox_neuro.speech.batch import analyze_manifest
 

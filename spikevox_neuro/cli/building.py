@@ -156,7 +156,7 @@ class _Progress:
         self._losses: list[float] = []
         self._last: float | None = None
 
-    def __call__(self, update: "Update") -> None:
+    def __call__(self, update: Update) -> None:
         self._losses.append(update.loss)
         now = time.monotonic()
         if self._last and now - self._last < _REPORT_EVERY_S and update.done < update.total:
@@ -174,7 +174,7 @@ class _Progress:
         self._losses, self._last = [], now
 
 
-def _print_model(model: "Model", out: Path, as_json: bool) -> None:
+def _print_model(model: Model, out: Path, as_json: bool) -> None:
     from spikevox_neuro.reporting.document import show
     from spikevox_neuro.reporting.summaries import conversion_summary
 

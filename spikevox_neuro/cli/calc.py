@@ -189,13 +189,13 @@ def delete(user: str) -> None:
     _say(f"Deleted the profile of {user}.")
 
 
-def _calculator(user: str | None) -> "Calculator":
+def _calculator(user: str | None) -> Calculator:
     from spikevox_neuro.calculator.calculator import Calculator
 
     return Calculator(user)
 
 
-def _stream(audio: Path, rate: int) -> "Iterator[Samples]":
+def _stream(audio: Path, rate: int) -> Iterator[Samples]:
     import numpy as np
 
     from spikevox_neuro.audio.decoding import decode
@@ -213,7 +213,7 @@ def _stream(audio: Path, rate: int) -> "Iterator[Samples]":
     yield np.zeros((LONGEST_WAIT_S + 2) * rate, np.float32)  # lets the last utterance end
 
 
-def _show(status: "Status", as_json: bool) -> None:
+def _show(status: Status, as_json: bool) -> None:
     from spikevox_neuro.reporting.calculator import status_summary
     from spikevox_neuro.reporting.document import show
 

@@ -159,8 +159,8 @@ def compare(backends: str, as_json: bool, **settings: Any) -> None:
 
 
 def _compare_speech(
-    model: "Runnable", source: Path, prompt: str | None, backends: list[str], is_batch: bool
-) -> "tuple[object, list[Part]]":
+    model: Runnable, source: Path, prompt: str | None, backends: list[str], is_batch: bool
+) -> tuple[object, list[Part]]:
     from spikevox_neuro.reporting.speech import batch_parts, comparison_parts
     from spikevox_neuro.speech.batch import compare_manifest
     from spikevox_neuro.speech.comparison import compare_speech

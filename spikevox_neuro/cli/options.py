@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from spikevox_neuro.lm.networks import Runnable
     from spikevox_neuro.lm.sequences import Given
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -22,8 +21,10 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 COUNT = click.IntRange(min=1)
 
 
-def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
-    def apply(command: _Command) -> _Command:
+def together[Command: Callable[..., Any]](
+    *options: Callable[[Any], Any],
+) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
         return command
@@ -109,7 +110,7 @@ stepwise = click.option(
 json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 
 
-def opened(settings: dict[str, Any]) -> "tuple[Runnable, Iterator[Given] | None, Path | None]":
+def opened(settings: dict[str, Any]) -> tuple[Runnable, Iterator[Given] | None, Path | None]:
     """The model, its sequences and their file, from `model`, `network` and `inputs`.
 
     It takes those options out of `settings`.

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from spikevox_neuro.service.practice import Practice
 
 
-def _practice(**settings: Any) -> "Practice":
+def _practice(**settings: Any) -> Practice:
     from spikevox_neuro.service.practice import Practice
 
     return click.get_current_context().with_resource(Practice(**settings))

@@ -72,7 +72,7 @@ def recording(settings: dict[str, Any], *refused: str) -> tuple[Path, str | None
     return file or batch, prompt
 
 
-def analyser_of(model: "Runnable") -> "Analyser":
+def analyser_of(model: Runnable) -> Analyser:
     from spikevox_neuro.models.model import Model
     from spikevox_neuro.speech.analyser import Analyser
 

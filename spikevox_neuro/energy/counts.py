@@ -39,10 +39,10 @@ class Count:
     def operations(self) -> float:
         return self.acs + self.macs + self.adds + self.multiplies + self.lookups + self.divides
 
-    def __add__(self, other: "Count") -> "Count":
-        return Count(*map(add, vars(self).values(), vars(other).values()))
+    def __add__(self, other: Count) -> Count:
+        return Count(*map(add, vars(self).values(), vars(other).values(), strict=True))
 
-    def __truediv__(self, steps: float) -> "Count":
+    def __truediv__(self, steps: float) -> Count:
         return Count(*(value / steps for value in vars(self).values()))
 
 

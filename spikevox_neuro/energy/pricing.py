@@ -25,12 +25,12 @@ class Estimate:
     high: float = 0
     unpriced: frozenset[str] = frozenset()
 
-    def __add__(self, other: "Estimate") -> "Estimate":
+    def __add__(self, other: Estimate) -> Estimate:
         return Estimate(
             self.low + other.low, self.high + other.high, self.unpriced | other.unpriced
         )
 
-    def __mul__(self, times: float) -> "Estimate":
+    def __mul__(self, times: float) -> Estimate:
         return Estimate(self.low * times, self.high * times, self.unpriced)
 
     @property

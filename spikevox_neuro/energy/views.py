@@ -22,7 +22,7 @@ class View:
     unpriced: list[str]
 
     @classmethod
-    def of(cls, ours: Estimate, dense: Estimate) -> "View":
+    def of(cls, ours: Estimate, dense: Estimate) -> View:
         ratio = dense.value / ours.value if ours.value and dense.value is not None else None
         unpriced = sorted(ours.unpriced | dense.unpriced)
         return cls(ours.value, dense.value, ratio, ours.range, dense.range, unpriced)

@@ -49,7 +49,7 @@ class Activity:
     sample: dict[str, NDArray[np.signedinteger[Any]]] = field(default_factory=dict)
     """Per signal, the integers [step, channel] that a `StepSample` kept; else empty."""
 
-    def __add__(self, other: "Activity") -> "Activity":
+    def __add__(self, other: Activity) -> Activity:
         """The totals of two runs of one model, without their samples or Lava's messages."""
         tallies = {name: own + self.tallies.get(name, 0) for name, own in other.tallies.items()}
         return Activity(
@@ -64,7 +64,7 @@ class Activity:
         """Single spikes sent: Σ|n| for counts, set bits for bitwise coding, else the events."""
         return self.total(SPIKES, signal, channels)
 
-    def same_counts(self, other: "Activity") -> bool:
+    def same_counts(self, other: Activity) -> bool:
         return (
             (self.steps, self.attended) == (other.steps, other.attended)
             and self.tallies.keys() == other.tallies.keys()

@@ -20,7 +20,7 @@ Int8s = NDArray[np.int8]
 Int32s = NDArray[np.int32]
 Form = Literal["scalar", "channels", "table", "matrix"]
 
-OP_TYPES: dict[str, type["Op"]] = {}
+OP_TYPES: dict[str, type[Op]] = {}
 """Every op by its name in files and hardware profiles."""
 
 

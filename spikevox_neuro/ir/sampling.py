@@ -49,7 +49,7 @@ class StepSample:
                 for values, edge in zip(signals, self._edges, strict=False):
                     rows[:, edge : edge + values.shape[1]] = values[first - start : last - start]
 
-    def merge(self, other: "StepSample") -> None:
+    def merge(self, other: StepSample) -> None:
         for window, theirs in other._places.items():
             if (place := self._place_for(window)) is not None:
                 filled = other._filled[theirs]

@@ -4,13 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from spikevox_neuro import __version__
 from spikevox_neuro.errors import BackendError, InputError
-
-_Key = TypeVar("_Key")
-_Result = TypeVar("_Result")
 
 _CONNECT_S = 10
 _QUEUED_PER_THREAD = 2
@@ -26,9 +23,9 @@ class Workers:
         """An argument of many jobs. It is a task, so it outlives the worker that holds it."""
         return self._client.submit(_same, _Opaque(value), pure=False) if self._client else value
 
-    def results(
-        self, job: Callable[..., _Result], calls: Iterable[tuple[_Key, tuple[Any, ...]]]
-    ) -> Iterator[tuple[_Key, _Result]]:
+    def results[Key, Result](
+        self, job: Callable[..., Result], calls: Iterable[tuple[Key, tuple[Any, ...]]]
+    ) -> Iterator[tuple[Key, Result]]:
         """Each call's key and result as they finish. `calls` is read only a little ahead."""
         if self._client is None:
             yield from ((key, job(*arguments)) for key, arguments in calls)
@@ -36,7 +33,7 @@ class Workers:
         import distributed
 
         calls, running = iter(calls), distributed.as_completed()
-        keys: dict[Any, _Key] = {}
+        keys: dict[Any, Key] = {}
         room = _QUEUED_PER_THREAD * max(1, sum(self._client.nthreads().values()))
         while True:
             for key, arguments in islice(calls, room - len(keys)):
@@ -87,5 +84,5 @@ def _same(value: _Opaque) -> _Opaque:
     return value
 
 
-def _call(job: Callable[..., _Result], *arguments: _Opaque) -> _Result:
+def _call[Result](job: Callable[..., Result], *arguments: _Opaque) -> Result:
     return job(*(argument.value for argument in arguments))

@@ -68,7 +68,7 @@ def convert(
 
 def lowered(
     model: Model,
-    sequences: Sequence["Steps"],
+    sequences: Sequence[Steps],
     source: str,
     levels: float | None = None,
     max_error: float = MAX_ERROR,

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +17,6 @@ MAX_VALUES = 1 << 28
 """In one sequence, which is held in memory."""
 
 _ROWS_AT_ONCE = 512
-_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ def read_steps(path: Path, signals: Sequence[Signal], length: int | None = None)
         raise InputError(f"{path} holds no numbers.")
 
 
-def in_batches(items: Iterator[_Item]) -> Iterator[list[_Item]]:
+def in_batches[Item](items: Iterator[Item]) -> Iterator[list[Item]]:
     """So that numpy is called for many rows at once, and few of them are objects at a time."""
     while batch := list(islice(items, _ROWS_AT_ONCE)):
         yield batch

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from spikevox_neuro.models.model import Model
 from spikevox_neuro.models.network import Network
 
 Runnable = Model | Network
-_Runnable = TypeVar("_Runnable", bound=Runnable)
 
 _MOST_COUNT = 16
 """Whole numbers past this are taken for intensities rather than for counts of spikes."""
@@ -101,7 +100,7 @@ def inputs_of(model: Runnable) -> list[Signal]:
     return [model.graph.signals[name] for name in model.graph.inputs]
 
 
-def prepared(model: _Runnable) -> _Runnable:
+def prepared[R: Runnable](model: R) -> R:
     """The model with its integer graph, unless it is a transformer."""
     from spikevox_neuro.lm.conversion import converted
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.files import numbered_lines
@@ -31,7 +30,6 @@ class Line:
 
 
 Given = Line | Steps
-_Given = TypeVar("_Given", bound=Given)
 
 
 def steps_in(line: Given) -> int:
@@ -95,7 +93,7 @@ def from_files(
     return from_text(model, text) if text else from_ids(model, ids) if ids else None
 
 
-def first_tokens(lines: Iterable[_Given], count: int) -> list[_Given]:
+def first_tokens[G: Given](lines: Iterable[G], count: int) -> list[G]:
     """The lines that hold the first `count` tokens, the last of them cut short."""
     taken = []
     for line in lines:

@@ -47,7 +47,7 @@ class ModelConfig(BaseModel):
     @classmethod
     def sized(
         cls, architecture: Architecture, vocabulary: int, width: int, layers: int, banks: int = 1
-    ) -> "ModelConfig":
+    ) -> ModelConfig:
         """A model with 13 × width² projection weights a block, whatever its architecture."""
         gated = architecture in ("spikegpt", "rwkv")
         banks = banks if architecture == "spike-driven" else 1

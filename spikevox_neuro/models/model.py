@@ -28,7 +28,7 @@ class Quantised:
     """A further factor for each column."""
 
     @classmethod
-    def of(cls, matrix: Floats, transposed: bool, powers_of_two: bool = False) -> "Quantised":
+    def of(cls, matrix: Floats, transposed: bool, powers_of_two: bool = False) -> Quantised:
         steps = np.maximum(np.abs(matrix).max(axis=1), np.float32(1e-12)) / np.float32(127)
         if powers_of_two:
             steps = np.exp2(np.ceil(np.log2(steps)))

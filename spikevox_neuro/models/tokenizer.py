@@ -29,7 +29,7 @@ class Tokenizer:
         self.size: int = self._inner.get_vocab_size()
 
     @classmethod
-    def from_file(cls, path: Path) -> "Tokenizer":
+    def from_file(cls, path: Path) -> Tokenizer:
         """Read a `tokenizer.json`, or the authors' `vocab.json` of {"0": character, …}."""
         try:
             content = json.loads(path.read_bytes())  # the authors save theirs as UTF-16
@@ -42,7 +42,7 @@ class Tokenizer:
         try:
             characters = {character: int(index) for index, character in content.items()}
             inner = tokenizers.Tokenizer(tokenizers.models.WordLevel(characters, "<|none|>"))
-        except (AttributeError, TypeError, ValueError, OverflowError):
+        except AttributeError, TypeError, ValueError, OverflowError:
             raise InputError(
                 f"{path} is neither a tokenizer.json nor a vocabulary of id: character."
             ) from None
@@ -53,7 +53,7 @@ class Tokenizer:
         return cls(inner.to_str())
 
     @classmethod
-    def train(cls, lines: Iterable[str], size: int) -> "Tokenizer":
+    def train(cls, lines: Iterable[str], size: int) -> Tokenizer:
         """Learn a byte-level BPE of at most `size` tokens, which can spell any text."""
         inner = tokenizers.Tokenizer(tokenizers.models.BPE())
         inner.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=True)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _PAPER = {0: 0.7583, 25: 0.2647, 50: 0.0376}
 
 
-def answer_line(answer: "Answer") -> str:
+def answer_line(answer: Answer) -> str:
     if answer.result is None:
         outcome = ": ".join(filter(None, [answer.expression, answer.message]))
     else:
@@ -24,7 +24,7 @@ def answer_line(answer: "Answer") -> str:
     return f"{' '.join(answer.words)} → {outcome}" if answer.words else outcome
 
 
-def status_summary(status: "Status") -> list[Part]:
+def status_summary(status: Status) -> list[Part]:
     parts: list[Part] = [
         f"{status.user}: revision {status.revision}, {status.examples} recordings learnt, "
         f"learning {'on' if status.learning else 'off'}."

@@ -143,7 +143,7 @@ def comparison_parts(result: SpeechComparison) -> list[Part]:
     ]
 
 
-def batch_parts(result: "BatchComparison") -> list[Part]:
+def batch_parts(result: BatchComparison) -> list[Part]:
     first = result.backends[0].backend
     rows = [
         [

@@ -50,7 +50,7 @@ class Classifier(_Strict):
     layers: list[Weights] = Field(min_length=1, max_length=3)
 
     @model_validator(mode="after")
-    def _fits_together(self) -> "Classifier":
+    def _fits_together(self) -> Classifier:
         width = len(self.features)
         fits = len(self.mean) == len(self.spread) == width
         for layer in self.layers:

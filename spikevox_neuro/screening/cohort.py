@@ -56,7 +56,7 @@ class Cohort:
     def x(self) -> Floats:
         return np.array([[*speaker_features(s.said, self.tasks).values()] for s in self.speakers])
 
-    def views(self) -> list["Cohort"]:
+    def views(self) -> list[Cohort]:
         """Each task alone and then, if there are several, all of them together."""
         if len(self.tasks) == 1:
             return [self]

@@ -33,7 +33,7 @@ class Scaler:
     spread: Floats
 
     @classmethod
-    def of(cls, x: Floats) -> "Scaler":
+    def of(cls, x: Floats) -> Scaler:
         mean = np.nan_to_num(known_mean(x))
         spread = np.sqrt(np.nan_to_num(known_mean((x - mean) ** 2)))
         return cls(mean, np.where(spread > 1e-9, spread, 1))

@@ -1,12 +1,9 @@
 """Running models off the event loop, a few at a time."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import anyio.to_thread
 from anyio.lowlevel import RunVar
-
-_Result = TypeVar("_Result")
 
 _AT_ONCE = 2
 """One analysis uses every core; the second place lets short requests pass a long one."""
@@ -14,7 +11,7 @@ _AT_ONCE = 2
 _LIMITER: RunVar[anyio.CapacityLimiter] = RunVar("models")
 
 
-async def on_worker(work: Callable[[], _Result]) -> _Result:
+async def on_worker[Result](work: Callable[[], Result]) -> Result:
     if _LIMITER.get(None) is None:
         _LIMITER.set(anyio.CapacityLimiter(_AT_ONCE))
     return await anyio.to_thread.run_sync(work, limiter=_LIMITER.get())

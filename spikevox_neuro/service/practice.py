@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING
 
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.lm import defaults
@@ -21,18 +21,17 @@ if TYPE_CHECKING:
     from spikevox_neuro.speech.wav2vec import Precision
     from spikevox_neuro.therapy.therapist import Therapist
 
-_Part = TypeVar("_Part")
 _SLOWNESS = 1.25
 
 
-class _Once(Generic[_Part]):
+class _Once[Part]:
     """Made on first use, and only once however many threads ask."""
 
-    def __init__(self, make: Callable[[], _Part]) -> None:
+    def __init__(self, make: Callable[[], Part]) -> None:
         self._make, self._lock = make, threading.Lock()
-        self.made: _Part | None = None
+        self.made: Part | None = None
 
-    def __call__(self) -> _Part:
+    def __call__(self) -> Part:
         with self._lock:
             self.made = self.made or self._make()
             return self.made
@@ -47,20 +46,20 @@ class Practice:
         scorer: str | Path = SCORER,
         model: str | Path = defaults.MODEL,
         acoustic_model: str | Path | None = None,
-        precision: "Precision | None" = None,
+        precision: Precision | None = None,
         voice: str | None = None,
     ) -> None:
-        def analyser() -> "Analyser":
+        def analyser() -> Analyser:
             from spikevox_neuro.speech.analyser import Analyser
 
             return Analyser(scorer, acoustic_model, precision)
 
-        def therapist() -> "Therapist":
+        def therapist() -> Therapist:
             from spikevox_neuro.therapy.therapist import Therapist
 
             return Therapist(model)
 
-        def speaker() -> "Voice":
+        def speaker() -> Voice:
             from spikevox_neuro.audio.voice import DEFAULT_VOICE, Voice
 
             return Voice(voice or DEFAULT_VOICE)
@@ -79,7 +78,7 @@ class Practice:
 
     def analyze(
         self,
-        audio: "Audio",
+        audio: Audio,
         text: str | None = None,
         backend: str = "sim",
         *,
@@ -127,8 +126,8 @@ class Practice:
         return feedback_for(analysis, exercise)
 
     def compare(
-        self, audio: "Audio", text: str | None, backends: Sequence[str], accent: Accent = "rhotic"
-    ) -> "SpeechComparison":
+        self, audio: Audio, text: str | None, backends: Sequence[str], accent: Accent = "rhotic"
+    ) -> SpeechComparison:
         from spikevox_neuro.speech.comparison import compare_speech
 
         return compare_speech(self.analyser(), audio, text, backends, accent)
@@ -156,7 +155,7 @@ class Practice:
         if self._records.made:
             self.records.database.close()
 
-    def __enter__(self) -> "Practice":
+    def __enter__(self) -> Practice:
         return self
 
     def __exit__(self, *error: object) -> None:

@@ -120,7 +120,7 @@ class Analyser:
     def close(self) -> None:
         self.pool.close()
 
-    def __enter__(self) -> "Analyser":
+    def __enter__(self) -> Analyser:
         return self
 
     def __exit__(self, *error: object) -> None:

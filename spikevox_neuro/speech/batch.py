@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from pydantic import BaseModel
@@ -14,8 +13,6 @@ from spikevox_neuro.speech.analyser import Analyser
 from spikevox_neuro.speech.comparison import BackendRun, compare_speech, start_backends
 from spikevox_neuro.speech.phones import Accent
 from spikevox_neuro.speech.result import Analysis
-
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -108,9 +105,9 @@ def _total(runs: Sequence[BackendRun], sizes: Sequence[int]) -> BackendTotal:
     )
 
 
-def _each(
-    source: str | Path, work: Callable[[Row], _Result]
-) -> Iterator[tuple[int, str | None, _Result | None, str | None]]:
+def _each[Result](
+    source: str | Path, work: Callable[[Row], Result]
+) -> Iterator[tuple[int, str | None, Result | None, str | None]]:
     """Each row's line and file, and its result or else its error."""
     path = Path(source)
     for row in read_folder(path) if path.is_dir() else read_manifest(path):

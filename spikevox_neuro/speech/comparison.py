@@ -49,7 +49,7 @@ class SpeechComparison(BaseModel):
     backends: list[BackendRun]
 
 
-def start_backends(analyser: "Analyser", backends: Sequence[str]) -> None:
+def start_backends(analyser: Analyser, backends: Sequence[str]) -> None:
     """So that no time that is measured later includes a start."""
     if not backends:
         raise InputError("Name at least one backend.")
@@ -59,8 +59,8 @@ def start_backends(analyser: "Analyser", backends: Sequence[str]) -> None:
 
 
 def compare_speech(
-    analyser: "Analyser",
-    audio: "Audio",
+    analyser: Analyser,
+    audio: Audio,
     text: str | None,
     backends: Sequence[str],
     accent: Accent = "rhotic",

@@ -37,7 +37,7 @@ class FluencyModel(BaseModel):
     """The chance of any dysfluency from which one is reported."""
 
     @classmethod
-    def load(cls, path: Path) -> "FluencyModel":
+    def load(cls, path: Path) -> FluencyModel:
         try:
             return cls.model_validate_json(path.read_bytes())
         except ValidationError:

@@ -67,7 +67,7 @@ class PhoneHeads(nn.Module):
             scratch.write_bytes(save(halves, _FORMAT))
 
     @classmethod
-    def load(cls, path: Path) -> "PhoneHeads":
+    def load(cls, path: Path) -> PhoneHeads:
         with torch.random.fork_rng(devices=[]), safe_open(path, "pt") as file:
             if (found := file.metadata()) != _FORMAT:
                 raise InputError(f"{path} is {found}; this release reads {_FORMAT}.")

@@ -27,7 +27,7 @@ class Prompt:
     @classmethod
     def of(
         cls, text: str | None, accent: Accent, given: Sequence[GivenWord] | None = None
-    ) -> "Prompt | None":
+    ) -> Prompt | None:
         if given and any(word.phones for word in given):
             return cls(*with_given_phones(text, given, accent))
         return cls(text, read_prompt(text, accent)) if text and text.strip() else None

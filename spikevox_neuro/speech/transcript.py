@@ -28,7 +28,7 @@ class Transcript:
     """For each frame, the log of the chance that its likeliest letter is wrong."""
 
     @classmethod
-    def of(cls, log_p: Floats, letters: Sequence[str]) -> "Transcript":
+    def of(cls, log_p: Floats, letters: Sequence[str]) -> Transcript:
         best = log_p.argmax(axis=1)
         spelled: list[list[int]] = [[]]
         for frame in np.flatnonzero(np.diff(best, prepend=-1)).tolist():

@@ -95,7 +95,7 @@ class Database:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        except sqlite3.IntegrityError, sqlite3.ProgrammingError:
             raise
         except (sqlite3.DatabaseError, OSError) as error:
             cause = error.strerror if isinstance(error, OSError) else error

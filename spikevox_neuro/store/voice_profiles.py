@@ -1,7 +1,7 @@
 """The calculator's profiles, one for each user. What a profile holds is the calculator's affair."""
 
 from dataclasses import dataclass
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 from spikevox_neuro.store.database import Database
 
@@ -20,7 +20,7 @@ def load(database: Database, user: str) -> Stored | None:
 
 
 def save(database: Database, user: str, stored: Stored) -> None:
-    now = datetime.now(timezone.utc).isoformat(timespec="seconds")
+    now = datetime.now(UTC).isoformat(timespec="seconds")
     with database.writing() as sql:
         sql.execute(
             "INSERT OR REPLACE INTO voice_profiles (user, learning, updated, format, profile) "

@@ -1,10 +1,9 @@
 """Guidance, diagrams, tips and the assessment of an attempt: the paper's equations 11 to 16."""
 
+import tomllib
 from functools import cache
 from statistics import fmean
 from typing import Any
-
-import tomli
 
 from spikevox_neuro.speech.phones import bare, ipa
 from spikevox_neuro.speech.result import Analysis
@@ -26,7 +25,7 @@ _ASSESSMENTS = (
 
 @cache
 def _texts() -> dict[str, Any]:
-    return tomli.loads((DATA / "guidance.toml").read_text(encoding="utf-8"))
+    return tomllib.loads((DATA / "guidance.toml").read_text(encoding="utf-8"))
 
 
 def feedback_for(analysis: Analysis, exercise: Exercise | None = None) -> Feedback:

@@ -32,7 +32,7 @@ class Target:
     """What the speaker said instead, which makes the best minimal pairs."""
 
     @classmethod
-    def named(cls, sound: str) -> "Target":
+    def named(cls, sound: str) -> Target:
         parts = tuple(bare(part) for part in sound.upper().split())
         consonants = len(parts) in (2, 3) and not any(map(is_vowel, parts))
         if not all(part in INDEX for part in parts) or not (len(parts) == 1 or consonants):

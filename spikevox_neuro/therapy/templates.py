@@ -1,12 +1,12 @@
 """Words, minimal pairs, phrases and sentences from written lists, with no model."""
 
 import re
+import tomllib
 from collections import defaultdict
 from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
-import tomli
 
 from spikevox_neuro.speech.lexicon import Phones, listed
 from spikevox_neuro.speech.phones import bare, is_vowel
@@ -21,7 +21,7 @@ _FEW = 8
 
 @cache
 def _lists() -> dict[str, Any]:
-    return tomli.loads((DATA / "templates.toml").read_text(encoding="utf-8"))
+    return tomllib.loads((DATA / "templates.toml").read_text(encoding="utf-8"))
 
 
 @cache

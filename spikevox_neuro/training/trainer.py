@@ -126,7 +126,7 @@ class Trainer:
         try:
             content = torch.load(path, map_location=self.device, weights_only=True)
             same_run = (content["version"], content["run"]) == (CHECKPOINT_VERSION, self._identity)
-        except (RuntimeError, pickle.UnpicklingError, EOFError, KeyError, TypeError):
+        except RuntimeError, pickle.UnpicklingError, EOFError, KeyError, TypeError:
             same_run = False
         if not same_run:
             raise InputError(

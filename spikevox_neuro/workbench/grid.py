@@ -40,7 +40,7 @@ class Grid(BaseModel):
     input_type: Literal["spikes", "counts", "real"] | None = None
 
     @model_validator(mode="after")
-    def _bounded(self) -> "Grid":
+    def _bounded(self) -> Grid:
         axes = self.models, self.weight_bits, self.coding, self.placement, self.hardware
         if (points := math.prod(map(len, axes))) > MAX_POINTS:
             raise ValueError(f"the grid has {points:,} points; the limit is {MAX_POINTS:,}")

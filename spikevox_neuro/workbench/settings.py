@@ -1,19 +1,16 @@
 """Reading a user's TOML file into a checked model."""
 
+import tomllib
 from pathlib import Path
-from typing import TypeVar
 
-import tomli
 from pydantic import BaseModel, ValidationError
 
 from spikevox_neuro.errors import InputError, first_problem
 
-_Settings = TypeVar("_Settings", bound=BaseModel)
 
-
-def read_settings(path: Path, kind: type[_Settings]) -> _Settings:
+def read_settings[Settings: BaseModel](path: Path, kind: type[Settings]) -> Settings:
     try:
-        settings = kind.model_validate(tomli.loads(path.read_text(encoding="utf-8-sig")))
+        settings = kind.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except ValidationError as error:
         raise InputError(f"{path}: {first_problem(error)}.") from None
     except (OSError, ValueError) as error:

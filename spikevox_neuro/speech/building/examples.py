@@ -65,7 +65,9 @@ def examples_of(
         evidence = evidence_for(heads, frames, log_p, alignment, transcript, "rhotic")
         return Example(evidence, scores.astype(np.float32), recording, swapped)
 
-    own = list(map(_expected, [recording] * len(recording.words), range(len(recording.words))))
+    own = list(
+        map(_expected, [recording] * len(recording.words), range(len(recording.words)), strict=True)
+    )
     plain = example(own, False)
     yield plain
     for _ in range(_SWAPPED[recording.source]):
