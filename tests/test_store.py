@@ -4,6 +4,8 @@ import json
 import shutil
 import sqlite3
 import stat
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -21,6 +23,51 @@ def test_only_the_owner_may_read_it(tmp_path):
     with closing(Database(tmp_path / "new")) as database:
         modes = [stat.S_IMODE(p.stat().st_mode) for p in (database.path.parent, database.path)]
     assert modes == [0o700, 0o600]
+
+
+@pytest.mark.parametrize(
+    ("neighbours", "before", "after"),
+    [([], 0o755, 0o700), (["notes.txt"], 0o755, 0o755), ([], 0o1777, 0o1777)],
+    ids=["its own folder", "a folder with other files", "a folder like /tmp"],
+)
+def test_a_store_that_was_copied_in_becomes_private(tmp_path, neighbours, before, after):
+    folder = tmp_path / "copy"
+    with closing(Database(folder)) as database, closing(sqlite3.connect(database.path)) as other:
+        database.close()
+        other.execute("PRAGMA journal_mode = WAL")  # so that it has side files
+        other.execute("DELETE FROM patients").connection.commit()
+        for path in list(folder.iterdir()):
+            path.chmod(0o644)
+        for name in neighbours:
+            (folder / name).touch()
+            (folder / name).chmod(0o644)
+        folder.chmod(before)
+        with closing(Database(folder)):
+            modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in folder.iterdir()}
+    ours = {f"spikevox.sqlite{suffix}": 0o600 for suffix in ("", "-wal", "-shm")}
+    assert modes == ours | dict.fromkeys(neighbours, 0o644)
+    assert stat.S_IMODE(folder.stat().st_mode) == after
+
+
+@pytest.mark.parametrize(
+    "reopen",
+    [lambda: Database().close(), lambda: api.Calculator("someone")],
+    ids=["Database", "Calculator"],
+)
+def test_a_write_keeps_its_lock_when_the_store_is_opened_again(tmp_path, monkeypatch, reopen):
+    def another_process_writes():
+        code = f"sqlite3.connect({str(database.path)!r}, timeout=0).execute('BEGIN IMMEDIATE')"
+        command = [sys.executable, "-c", f"import sqlite3; {code}"]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    monkeypatch.setenv("SPIKEVOX_HOME", str(tmp_path))
+    with closing(Database()) as database:
+        with database.writing():
+            Records(database).add_patient(api.NewPatient(name="a"))
+            database.path.chmod(0o644)  # tightening it must keep the lock too
+            reopen()
+            assert "database is locked" in another_process_writes().stderr
+        assert another_process_writes().returncode == 0
 
 
 def test_a_failed_transaction_leaves_nothing(tmp_path):
@@ -48,10 +95,12 @@ def test_several_connections_may_create_and_write_it_at_once(tmp_path):
 def test_a_file_that_is_not_ours_is_left_alone(tmp_path, change, message):
     with closing(Database(tmp_path)) as database, closing(sqlite3.connect(database.path)) as other:
         other.execute(change)
+    database.path.chmod(0o644)
     before = database.path.read_bytes()
     with pytest.raises(api.InputError, match=message):
         Database(tmp_path)
     assert database.path.read_bytes() == before
+    assert stat.S_IMODE(database.path.stat().st_mode) == 0o644
 
 
 def test_erasing_a_patient_leaves_no_trace_in_the_file(practice):

@@ -1,10 +1,12 @@
 """The SQLite file: where it lies, who may read it, its version and its transactions."""
 
+import logging
 import os
 import sqlite3
+import stat
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 
@@ -17,6 +19,7 @@ VERSION = 1
 
 _APPLICATION_ID = int.from_bytes(b"SpVx", "big")
 _WAIT_S = 30
+_CREATING = threading.Lock()
 
 
 def home() -> Path:
@@ -33,16 +36,20 @@ class Database:
         self._lock = threading.RLock()
         with self._explaining():
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # SQLite gives its journal the mode of this file.
-            os.close(os.open(self.path, os.O_CREAT | os.O_RDONLY, 0o600))
+            # Closing any descriptor of a file drops all of the process's locks on it, so only
+            # SQLite may open one that exists. It gives its journal the mode of this file.
+            with _CREATING, suppress(FileExistsError):
+                self.path.touch(0o600, exist_ok=False)
             self._connection = sqlite3.connect(
-                self.path, _WAIT_S, isolation_level=None, check_same_thread=False
+                self.path, timeout=_WAIT_S, isolation_level=None, check_same_thread=False
             )
             self._connection.row_factory = sqlite3.Row
             # No write-ahead log: deleted speech would linger in it.
             for setting in ("foreign_keys = ON", "secure_delete = ON", "synchronous = EXTRA"):
                 self._connection.execute(f"PRAGMA {setting}")
-        if self._version() != VERSION:
+            version = self._version()
+            self._make_private()
+        if version != VERSION:
             self._migrate()
 
     @contextmanager
@@ -80,6 +87,25 @@ class Database:
         if version > VERSION:
             raise InputError(f"{self.path} is from a newer SpikeVox Neuro. Upgrade to open it.")
         return int(version)
+
+    def _make_private(self) -> None:
+        """A store that was copied in has the modes that the copy gave it."""
+        folder, file = self.path.parent, self.path.resolve()
+        paths = [Path(f"{file}{suffix}") for suffix in ("", "-journal", "-wal", "-shm")]
+        # A folder that serves anything else, as a home folder or /tmp does, is not ours to close.
+        alone = all(path.name.startswith(self.path.name) for path in folder.glob("*"))
+        if alone and not folder.stat().st_mode & stat.S_ISVTX:
+            paths.append(folder)
+        for path in paths:
+            try:
+                if (mode := path.stat().st_mode) & 0o077:
+                    path.chmod(mode & 0o700)
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                logging.getLogger(__name__).warning(
+                    "Other users may read %s, and that cannot be changed: %s.", path, error.strerror
+                )
 
     def _migrate(self) -> None:
         with self.writing() as sql:
