@@ -1,7 +1,11 @@
 """Running jobs here or on a Dask cluster. A job is a pure function, so both give one result."""
 
+import asyncio
+import logging
+import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from itertools import islice
 from typing import Any
@@ -9,15 +13,18 @@ from typing import Any
 from spikevox_neuro import __version__
 from spikevox_neuro.errors import BackendError, InputError
 
-_CONNECT_S = 10
+WORKER_WAIT_S = 120
+"""How long a cluster may be without any worker."""
+
+_CONNECT_S, _POLL_S = 10, 1
 _QUEUED_PER_THREAD = 2
 
 
 class Workers:
     """With no client, jobs run here, one after another."""
 
-    def __init__(self, client: Any = None) -> None:
-        self._client = client
+    def __init__(self, client: Any = None, address: str = "") -> None:
+        self._client, self._address = client, address
 
     def shared(self, value: object) -> Any:
         """An argument of many jobs. It is a task, so it outlives the worker that holds it."""
@@ -32,22 +39,50 @@ class Workers:
             return
         import distributed
 
-        calls, running = iter(calls), distributed.as_completed()
-        keys: dict[Any, Key] = {}
-        room = _QUEUED_PER_THREAD * max(1, sum(self._client.nthreads().values()))
+        calls, loop = iter(calls), self._client.loop.asyncio_loop
+        keys: dict[Future[Result], Key] = {}
+        room = _QUEUED_PER_THREAD * self._threads()
         while True:
             for key, arguments in islice(calls, room - len(keys)):
                 sent = [a if isinstance(a, distributed.Future) else _Opaque(a) for a in arguments]
-                future = self._client.submit(_call, job, *sent, pure=False)
-                keys[future] = key
-                running.add(future)
+                fetching = _fetched(self._client.submit(_call, job, *sent, pure=False))
+                keys[asyncio.run_coroutine_threadsafe(fetching, loop)] = key
             if not keys:
                 return
-            future = next(running)
+            while not (done := wait(keys, _POLL_S, FIRST_COMPLETED).done):
+                room = max(room, _QUEUED_PER_THREAD * self._threads())
+            future = done.pop()
             try:
                 yield keys.pop(future), future.result()
-            except (distributed.KilledWorker, distributed.CancelledError) as error:
+            except (distributed.KilledWorker, CancelledError) as error:
                 raise BackendError(f"The cluster lost a job: {error}") from None
+
+    def _threads(self) -> int:
+        """Of all workers. If every one has gone, it waits for another."""
+        began = None
+        while not (threads := self._threads_now()):
+            if began is None:
+                began = time.monotonic()
+                logging.getLogger(__name__).warning(
+                    "Every Dask worker has gone. Waiting up to %g s for one to join %s.",
+                    WORKER_WAIT_S,
+                    self._address,
+                )
+            if time.monotonic() - began > WORKER_WAIT_S:
+                raise BackendError(
+                    f"The cluster at {self._address} has had no worker for {WORKER_WAIT_S:g} s. "
+                    "Start one and run this again."
+                )
+            time.sleep(_POLL_S)
+        if began is not None:
+            _check_release(self._client, self._address)
+        return threads
+
+    def _threads_now(self) -> int:
+        with suppress(OSError):
+            if self._client.status == "running":
+                return int(sum(self._client.nthreads().values()))
+        raise BackendError(f"The Dask scheduler at {self._address} no longer answers.")
 
 
 @contextmanager
@@ -65,12 +100,21 @@ def workers_at(scheduler: str | None) -> Iterator[Workers]:
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}.") from None
     with client:
-        theirs = client.run(version, "spikevox-neuro", on_error="return")
-        if set(map(str, theirs.values())) != {__version__}:
-            raise InputError(
-                f"The cluster at {scheduler} needs workers, each with spikevox-neuro {__version__}."
-            )
-        yield Workers(client)
+        _check_release(client, scheduler)
+        yield Workers(client, scheduler)
+
+
+def _check_release(client: Any, address: str) -> None:
+    theirs = client.run(version, "spikevox-neuro", on_error="return")
+    if set(map(str, theirs.values())) != {__version__}:
+        raise InputError(
+            f"The cluster at {address} needs workers, each with spikevox-neuro {__version__}."
+        )
+
+
+async def _fetched(future: Any) -> Any:
+    """Dask calls a job done while its result is still on a worker, which may yet be lost."""
+    return await future
 
 
 class _Opaque:
