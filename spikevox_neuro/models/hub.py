@@ -1,6 +1,8 @@
 """Files from the Hugging Face hub, by a name such as `owner/model` or `owner/model:file`."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -8,6 +10,7 @@ from spikevox_neuro.errors import InputError
 
 _NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(.+))?")
 _FILE_SUFFIXES = (".pth", ".pt", ".bin", ".ckpt", ".h5", ".json", ".nir")
+_ANSWER_S = 10
 
 
 def is_hub_name(name: str) -> bool:
@@ -16,12 +19,15 @@ def is_hub_name(name: str) -> bool:
     return bool(match and not Path(name).exists() and not match[1].lower().endswith(_FILE_SUFFIXES))
 
 
-def download_once(repository: str, file: str) -> Path:
+def download_once(repository: str, file: str, revision: str | None = None) -> Path:
     """For a file that does not change: once it is in the cache, the hub is not asked again."""
     import huggingface_hub
 
-    kept = huggingface_hub.try_to_load_from_cache(repository, file)
-    return Path(kept) if isinstance(kept, str) else download(repository, file)
+    with _explaining(f"{repository}:{file}"):
+        kept = huggingface_hub.try_to_load_from_cache(repository, file, revision=revision)
+        if isinstance(kept, str):
+            return Path(kept)
+        return Path(huggingface_hub.hf_hub_download(repository, file, revision=revision))
 
 
 def download(name: str, pattern: str) -> Path:
@@ -29,13 +35,60 @@ def download(name: str, pattern: str) -> Path:
     import huggingface_hub
 
     repository, _, file = name.partition(":")
-    try:
-        if not file and "*" in pattern:
-            found = [f for f in huggingface_hub.list_repo_files(repository) if fnmatch(f, pattern)]
-            if len(found) != 1:
-                raise InputError(f"it has {len(found)} {pattern} files; name one as {name}:FILE")
-            file = found[0]
+    if not file and "*" in pattern:
+        with _explaining(name):
+            found = _listed(repository, pattern)
+        if len(found) != 1:
+            raise InputError(f"{name} has {len(found)} {pattern} files; name one as {name}:FILE.")
+        file = found[0]
+    with _explaining(name, file or pattern):
         return Path(huggingface_hub.hf_hub_download(repository, file or pattern))
-    except Exception as error:  # its errors come from several HTTP libraries, by version
-        cause = next(iter(str(error).strip().splitlines()), type(error).__name__).rstrip(".")
+
+
+def _listed(repository: str, pattern: str) -> list[str]:
+    """The matching files. Like a download, it falls back on the cache if the hub fails."""
+    import huggingface_hub.constants
+
+    cache = Path(huggingface_hub.constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
+    kept = []
+    if (main := cache / "refs" / "main").is_file():
+        snapshot = cache / "snapshots" / main.read_text(encoding="utf-8")
+        kept = [path.relative_to(snapshot).as_posix() for path in snapshot.rglob(pattern)]
+    try:
+        if kept:  # a listing has no time limit, and a dead network may never answer
+            huggingface_hub.model_info(repository, timeout=_ANSWER_S)
+        return [f for f in huggingface_hub.list_repo_files(repository) if fnmatch(f, pattern)]
+    except Exception:
+        if kept:
+            return kept
+        raise
+
+
+@contextmanager
+def _explaining(name: str, file: str = "") -> Iterator[None]:
+    from huggingface_hub import errors
+    from huggingface_hub.utils import httpx
+
+    try:
+        yield
+    except Exception as error:
+        # A download reports most failures as a miss in the cache, caused by the real one.
+        match (isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__) or error:
+            case errors.GatedRepoError():
+                cause = "the model is gated. Accept its terms on its page, then set HF_TOKEN"
+            case errors.HfHubHTTPError() as refusal if "Invalid credentials" in str(refusal):
+                cause = "the token is not valid. Set HF_TOKEN, or log in again"
+            case (
+                errors.RepositoryNotFoundError()
+                | errors.HfHubHTTPError(response=httpx.Response(status_code=401))
+            ):
+                cause = "there is no such model. Check the name; a private one needs HF_TOKEN"
+            case errors.RemoteEntryNotFoundError():
+                cause = f"the model has no file {file or name.partition(':')[2]}"
+            case errors.OfflineModeIsEnabled():
+                cause = "HF_HUB_OFFLINE is set, and the model is not in the cache"
+            case httpx.TransportError() as failure:
+                cause = f"there is no connection ({failure}), and the model is not in the cache"
+            case other:
+                cause = next(iter(str(other).strip().splitlines()), repr(other)).rstrip(".")
         raise InputError(f"{name} is no local file, and Hugging Face failed: {cause}.") from None

@@ -7,6 +7,10 @@ import numpy as np
 from spikevox_neuro.audio.decoding import RATE, Samples
 
 NAME = "facebook/wav2vec2-base-960h"
+REVISION = "22aad52d435eb6dbaf354bdad9b0da84ce7d6156"
+WEIGHTS_SHA256 = "8aa76ab2243c81747a1f832954586bc566090c83a0ac167df6f31f0fa917d74a"
+ALPHABET = ["<pad>", "<s>", "</s>", "<unk>", *"|ETAONIHSRDLUMWCFGYPBVK'XJQZ"]
+"""The phone heads were trained on these weights and letters, and mean nothing with others."""
 CONVOLUTIONS = ((10, 5), (3, 2), (3, 2), (3, 2), (3, 2), (2, 2), (2, 2))
 """Size and stride of each layer of the feature encoder."""
 CHANNELS, WIDTH, HIDDEN, LAYERS, HEADS, LETTERS = 512, 768, 3072, 12, 12, 32

@@ -4,11 +4,14 @@ Every convolution but one is a matrix product here, so that one class decides th
 A test holds it to the `transformers` model, whose import alone takes longer than an analysis.
 """
 
+import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+import platformdirs
 import torch
 from llvmlite.binding import get_host_cpu_features
 from safetensors import SafetensorError
@@ -19,7 +22,16 @@ from torch.nn import functional
 
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.models import hub
-from spikevox_neuro.speech.acoustic_shape import CONVOLUTIONS, HEADS, LAYERS, NAME, WIDTH
+from spikevox_neuro.speech.acoustic_shape import (
+    ALPHABET,
+    CONVOLUTIONS,
+    HEADS,
+    LAYERS,
+    NAME,
+    REVISION,
+    WEIGHTS_SHA256,
+    WIDTH,
+)
 
 Precision = Literal["fp32", "bf16", "int8"]
 _EPS = 1e-5
@@ -75,17 +87,18 @@ class Wav2Vec:
     def __init__(self, folder: Path | None = None, precision: Precision | None = None) -> None:
         """`folder` holds model.safetensors and vocab.json; without it they are downloaded."""
         self.precision = precision or best_precision()
-        files = [
-            folder / name if folder else hub.download_once(NAME, name)
-            for name in ("model.safetensors", "vocab.json")
-        ]
         try:
-            stored = load_file(files[0])
-            letters = json.loads(files[1].read_text(encoding="utf-8"))
-            self.letters: list[str] = sorted(letters, key=letters.get)
-            self._take({name.removeprefix("wav2vec2."): w for name, w in stored.items()})
-        except (OSError, SafetensorError, ValueError, KeyError, RuntimeError) as error:
-            raise InputError(f"{files[0].parent} does not hold {NAME}: {error}.") from None
+            weights, vocabulary = _files(folder)
+            letters = json.loads(vocabulary.read_text(encoding="utf-8"))
+            if letters != {letter: at for at, letter in enumerate(ALPHABET)}:
+                raise ValueError("vocab.json has other letters")
+            stored = load_file(weights)
+        except InputError:
+            raise
+        except (OSError, SafetensorError, ValueError) as error:
+            raise InputError(f"{folder or 'The cache'} does not hold {NAME}: {error}.") from None
+        self.letters = list(ALPHABET)
+        self._take({name.removeprefix("wav2vec2."): w for name, w in stored.items()})
 
     def _take(self, w: Mapping[str, Tensor]) -> None:
         def linear(*names: str) -> _Linear:
@@ -156,6 +169,36 @@ class Wav2Vec:
         # High-pass kernels cancel most of their input, so these products need fp32.
         pieces = (torch.addmm(bias, piece, folded) for piece in windows.split(_PIECE))
         return torch.cat([functional.gelu(piece).to(self._type) for piece in pieces])
+
+
+def _files(folder: Path | None) -> tuple[Path, Path]:
+    def file(name: str, revision: str | None) -> Path:
+        return folder / name if folder else hub.download_once(NAME, name, revision)
+
+    # The main branch comes first, because a mirror of the hub may serve no other revision.
+    for revision in [None] if folder else [None, REVISION]:
+        if _has_sha256(weights := file("model.safetensors", revision), WEIGHTS_SHA256):
+            return weights, file("vocab.json", revision)
+    raise InputError(
+        f"{weights} is damaged, or is not the weights that the phone heads were trained on: "
+        f"those of {NAME} at revision {REVISION}."
+    )
+
+
+def _has_sha256(path: Path, wanted: str) -> bool:
+    """Hashing takes a second, so a match is remembered until the file changes."""
+    status = path.stat()
+    stamp = f"{wanted}-{status.st_ino}-{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
+    checked = platformdirs.user_cache_path("spikevox", False) / "checked" / stamp
+    if checked.exists():
+        return True
+    with path.open("rb") as file:
+        if hashlib.file_digest(file, "sha256").hexdigest() != wanted:
+            return False
+    with suppress(OSError):
+        checked.parent.mkdir(parents=True, exist_ok=True)
+        checked.touch()
+    return True
 
 
 def _mixed(x: Tensor) -> Tensor:
