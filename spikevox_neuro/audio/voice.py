@@ -13,7 +13,7 @@ DEFAULT_VOICE = "en_US-ljspeech-medium"
 
 
 def has_voice() -> bool:
-    return find_spec("piper") is not None
+    return find_spec("piper_tts") is not None
 
 
 class Voice:
@@ -23,13 +23,13 @@ class Voice:
         if not has_voice():
             raise InputError('Speaking needs the voice extra: pip install "spikevox-neuro[voice]".')
         import onnxruntime
-        import piper
+        import piper_tts
 
         model, config = (_file(name, suffix) for suffix in ("", ".json"))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
-        self._piper = piper.PiperVoice(
-            config=piper.PiperConfig.from_dict(json.loads(config.read_text(encoding="utf-8"))),
+        self._piper = piper_tts.PiperVoice(
+            config=piper_tts.PiperConfig.from_dict(json.loads(config.read_text(encoding="utf-8"))),
             session=onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"]),
         )
 
@@ -44,10 +44,12 @@ class Voice:
         self, letters: Sequence[str], slowness: float = 1.0, rate: int = RATE
     ) -> Samples:
         """Each call draws new noise inside the voice's network, so no two takes are the same."""
-        import piper
+        import piper_tts
 
         ids = self._piper.phonemes_to_ids(list(letters))
-        sound = self._piper.phoneme_ids_to_audio(ids, piper.SynthesisConfig(length_scale=slowness))
+        sound = self._piper.phoneme_ids_to_audio(
+            ids, piper_tts.SynthesisConfig(length_scale=slowness)
+        )
         assert not isinstance(sound, tuple)
         return resampled(sound, self._piper.config.sample_rate, rate)
 
