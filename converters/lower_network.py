@@ -2,11 +2,14 @@
 
 Each neuron measures its potential in a unit of its own, chosen so that its threshold is a whole
 number and its largest weight nearly fills the bits. So nothing between synapse and neuron
-multiplies, and any core with LIF neurons can run all of it.
+multiplies, and any core with LIF neurons can run all of it. Where a neuron's weights lie on a
+lattice, as ternary ones do, the unit divides them: its potential often equals the threshold, and
+any rounding would decide those ties.
 """
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -27,7 +30,7 @@ from spikevox_neuro.ir.linear import (
 from spikevox_neuro.ir.op import Int32s, Op
 from spikevox_neuro.ir.recurrent import DECAY_BITS, LIF, LIF_SHIFT, MEMBRANE_MAX
 from spikevox_neuro.ir.signals import INT16_MAX, Signal
-from spikevox_neuro.models.network import Drive, Population, Reals, Source, signal_of
+from spikevox_neuro.models.network import TOLERANCE, Drive, Population, Reals, Source, signal_of
 
 _SPIKES = Signal(1, "binary", 0, 1)
 _LEAST_THRESHOLD, _MOST_THRESHOLD = 128, 1 << 16
@@ -35,6 +38,9 @@ _LEAST_THRESHOLD, _MOST_THRESHOLD = 128, 1 << 16
 
 _FEWEST_LEVELS = 16
 """A threshold of fewer units would leave the membrane too coarse for its decay."""
+
+_ROOMY_THRESHOLD, _ROOMY_INPUT = 2048, 16
+"""The 16-bit input holds 16 such thresholds, or 16 inputs of this size at the largest weight."""
 
 _SPARSE_UNDER = 0.25
 _DECAY_ERROR = 0.1
@@ -69,20 +75,12 @@ class _Lowering:
     def population(self, name: str, p: Population) -> None:
         self._block = name
         steps = self._finest_steps(name, p.drive)
-        coarsest = np.max(list(steps.values()), axis=0)
-        levels = p.threshold / np.where(coarsest > 0, coarsest, p.threshold / _LEAST_THRESHOLD)
-        # The threshold as a whole number of the coarsest weight steps, or of a fraction of one.
-        finer = np.exp2(np.maximum(0, np.ceil(np.log2(_LEAST_THRESHOLD / levels))))
-        # Without decay a potential is whole too, and so passes n only when it passes n + ½.
-        half = 0.5 * ((p.dv == 0) & (p.du == 1))
-        threshold = np.minimum(np.floor(levels * finer - half + 1e-9), _MOST_THRESHOLD)
-        unit = p.threshold / (threshold + half)
-        if self._whole_already(p, steps):
-            threshold, unit = np.rint(p.threshold), np.ones(len(unit))
+        threshold, unit, exact = self._units(p, steps)
         x, missed = self._drive(name, p.drive, steps, unit, Signal(len(unit)))
-        du, dv = self._decay(name, p.du), self._decay(name, p.dv)
+        du, dv = np.maximum(1, self._decay(name, p.du)), self._decay(name, p.dv)
         # What the dendrite's whole units miss of the bias goes straight to the finer membrane.
-        bias = np.rint((p.leak / unit + missed / p.du) * (1 << LIF_SHIFT))
+        bias = (p.leak / unit + missed / np.where(p.du > 0, p.du, np.inf)) * (1 << LIF_SHIFT)
+        bias = np.floor(bias + np.where(exact, 0.05, 0.5))  # rounding up would fire at a tie
         if np.abs(bias).max() > MEMBRANE_MAX:
             raise ConversionError(f"Layer {name} has a leak potential too far from its threshold.")
         constants = {"du": du - 1, "dv": dv, "bias": _ints(bias), "threshold": _ints(threshold)}
@@ -114,17 +112,45 @@ class _Lowering:
             for source, matrix in drive.weights.items()
         }
 
-    def _whole_already(self, p: Population, steps: Mapping[Source, Reals]) -> bool:
-        """Whether the network was quantised before, so that its own integers can be kept."""
-        values = [p.threshold]
-        for source, matrix in p.drive.weights.items():
-            listed, step = matrix.tocoo(), np.exp2(_exponents(steps[source])) * self._spare
-            values += [listed.data, listed.data / step[listed.col]]
-        return bool(
-            _FEWEST_LEVELS <= p.threshold.min() <= p.threshold.max() <= _MOST_THRESHOLD
-            and all(self._signals[source].scale == 1 for source, _ in p.drive.weights)
-            and all(np.allclose(own, np.rint(own), rtol=1e-6, atol=0) for own in values)
-        )
+    def _units(self, p: Population, steps: Mapping[Source, Reals]) -> tuple[Reals, Reals, Any]:
+        """Each neuron's threshold in its unit, that unit, and whether its weights stay exact."""
+        signals = [self._signals[source] for source, _ in steps]
+        peak = max(_ROOMY_INPUT, *(signal.peak * signal.scale for signal in signals))
+        top = np.max(list(steps.values()), axis=0) * self._largest
+        top = np.where(top > 0, top, p.threshold)
+        levels = p.threshold / top * self._largest
+        most = np.clip(levels * _ROOMY_INPUT / peak, _ROOMY_THRESHOLD, _MOST_THRESHOLD) // 1
+        # The threshold as a whole number of the coarsest weight steps, or of a fraction of one.
+        finer = np.exp2(np.maximum(0, np.ceil(np.log2(_LEAST_THRESHOLD / levels))))
+        # Without decay a potential is whole too, and so passes n only when it passes n + ½.
+        stays_whole = np.isin(p.dv, (0, 1)) & (p.du == 1)
+        half = 0.5 * (stays_whole & ~_whole(p.threshold / top))
+        threshold = np.minimum(_floor(levels * finer - half), most)
+        unit, exact = p.threshold / (threshold + half), np.zeros(len(top), bool)
+
+        listed = {source: matrix.tocoo() for source, matrix in p.drive.weights.items()}
+        of_weights = np.ones(len(top), np.int64)
+        for matrix in listed.values():
+            np.lcm.at(of_weights, matrix.col, _denominators(matrix.data / top[matrix.col]))
+        others = _denominators(np.array([p.threshold, p.drive.bias, p.leak]) / top)
+        room = np.clip(levels, 2 * _LEAST_THRESHOLD, most) / p.threshold * (1 + TOLERANCE)
+        # From worst to best: a divisor of the weights, of all constants, and the network's own 1.
+        spacings = top / np.maximum(1, [of_weights, np.lcm.reduce([of_weights, *others])])
+        candidates = [*spacings / np.exp2(np.floor(np.log2(spacings * room)))]
+        if all(signal.scale == 1 for signal in signals):
+            constants = np.array([p.threshold, p.drive.bias, p.leak]) * (1 << LIF_SHIFT)
+            quantised = _whole(constants).all(axis=0) & (p.threshold >= _FEWEST_LEVELS)
+            for matrix in listed.values():
+                quantised[matrix.col[~_whole(matrix.data)]] = False
+            candidates.append(np.where(quantised, 1, candidates[-1]))
+        for own in candidates:
+            count = p.threshold / own
+            fits = (stays_whole | _whole(count)) & (_floor(count) <= _MOST_THRESHOLD)
+            for source, matrix in listed.items():
+                step = own * np.exp2(_exponents(steps[source] / own)) * self._spare
+                fits[matrix.col[~_whole(matrix.data / step[matrix.col])]] = False
+            threshold[fits], unit[fits], exact[fits] = _floor(count)[fits], own[fits], True
+        return threshold, unit, exact
 
     def _drive(
         self, name: str, drive: Drive, steps: Mapping[Source, Reals], unit: Any, out: Signal
@@ -196,6 +222,29 @@ class _Lowering:
         return name
 
 
+def _whole(values: Reals) -> Any:
+    return np.abs(values - np.rint(values)) <= TOLERANCE * np.abs(values)
+
+
+def _floor(values: Reals) -> Reals:
+    return np.floor(values * (1 + TOLERANCE))
+
+
+@cache
+def _fractions() -> tuple[Reals, Any]:
+    """All from 0 to 1 with a denominator up to 128, in order, and the least denominator of each."""
+    q, p = np.array(np.tril_indices(129))[:, 1:]
+    fractions, first = np.unique(p / q, return_index=True)
+    return fractions, q[first]
+
+
+def _denominators(values: Reals) -> Any:
+    """The least q up to 128 that makes q · value whole, or else 0."""
+    fractions, denominators = _fractions()
+    nearest = denominators[np.searchsorted((fractions[:-1] + fractions[1:]) / 2, values % 1)]
+    return nearest * _whole(values * nearest)
+
+
 def _exponents(steps: Reals) -> Reals:
     """Of the least powers of two that are no smaller; 0 for a neuron without weights."""
     return np.asarray(np.ceil(np.log2(np.where(steps > 0, steps, 1)) - 1e-6))
@@ -218,7 +267,7 @@ def _balanced(values: Reals, neurons: Int32s, most: int) -> Reals:
 
     The weights that come nearest to rounding the other way are the ones that do.
     """
-    spread = _dithered(values, neurons)
+    spread = np.where(_whole(values), values, _dithered(values, neurons))
     codes = np.rint(spread)
     error = spread - codes
     owed = np.rint(np.bincount(neurons, values - codes))[neurons]

@@ -11,6 +11,8 @@ from typing import Any
 import h5py
 import nir
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from spikevox_neuro.converters import nir_nodes
 from spikevox_neuro.converters.lower_network import lower_network
@@ -19,13 +21,14 @@ from spikevox_neuro.converters.nir_nodes import (
     MAX_CONNECTIONS,
     NEURONS,
     PASSING,
+    SNNTORCH_DT,
     Shape,
     diagonal,
 )
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.signals import MAX_WIDTH, Signal
 from spikevox_neuro.ir.storage import claimed_bytes, refuse_links
-from spikevox_neuro.models.network import Drive, Network, Population, Source
+from spikevox_neuro.models.network import TOLERANCE, Drive, Network, Population, Source
 
 _MOST_BYTES, _MOST_DELAY = 1 << 30, 64
 _MOST_NODES, _MOST_VALUES = 10_000, 1 << 24
@@ -58,7 +61,7 @@ def _refuse_outside_data(file: h5py.File) -> None:
 
 
 def import_nir(graph: Any, dt: float, given: Signal, name: str) -> Network:
-    """`given` is the kind and range of every input. A loop is delayed by one step."""
+    """`given` is the kind and range of every input. A loop without a Delay takes one step."""
     if not 0 < dt < math.inf:
         raise InputError("--dt is the length of a time step in seconds, above 0.")
     if not isinstance(graph, nir.NIRGraph):
@@ -74,6 +77,13 @@ def import_nir(graph: Any, dt: float, given: Signal, name: str) -> Network:
         notes.append(
             f"Its IF neurons have r = 1, so --dt {dt:g} scales their input by {dt:g}. Sinabs "
             "writes such graphs for --dt 1."
+        )
+    if dt != SNNTORCH_DT and any(np.isinf(getattr(n, "r", 0)).any() for n in walk.nodes.values()):
+        notes.append(f"Its neurons with an infinite r are snnTorch's, for --dt {SNNTORCH_DT:g}.")
+    if not all(p.du.all() for p in populations.values()):
+        notes.append(
+            "Loihi has no current that never decays: on sim and lava it loses 1/4096 a step, "
+            "and can overflow in a long sequence. Check with compare."
         )
     lowered = lower_network(inputs, populations, outputs)
     return Network(name, dt, populations, outputs, lowered, tuple(notes))
@@ -105,12 +115,16 @@ class _Walk:
         self._connections = 0
         self._drives: dict[str, Drive | None] = {}
         self.populations: dict[str, Population] = {}
+        self._loops = self._instant_loops()
+        waiting = {}
         for name in self._order:
             if isinstance(node := self.nodes[name], NEURONS):
                 drive = self._arriving(name)
                 with _blaming(name):
                     own = nir_nodes.stepped(node, drive, self.shapes[name], dt)
-                self.populations[name] = replace(own, drive=self._causal(own.drive, name))
+                waiting[name] = replace(own, drive=self._causal(own.drive, name))
+        while waiting:
+            self._schedule(next(iter(waiting)), waiting)
         self.outputs = {name: self._arriving(name) for name in ends}
 
     def _flatten(self, graph: Any, prefix: str) -> tuple[list[str], list[str]]:
@@ -193,15 +207,46 @@ class _Walk:
             return Drive(weights, drive.bias @ matrix + bias)
         if not isinstance(node, nir.Delay):
             return drive
-        lags = np.rint(nir_nodes.each(node.delay, self.shapes[name]) / self._dt)
-        if not (lags.min() >= 0 and lags.max() <= _MOST_DELAY):
-            raise InputError(f"delays by {lags.max():,.0f} steps; the limit is {_MOST_DELAY}")
+        lags = self._lags(name)
         delayed = [
             ((source, ago + int(lag)), matrix @ diagonal((lags == lag).astype(float)))
             for lag in np.unique(lags)
             for (source, ago), matrix in drive.weights.items()
         ]
+        if (drive.bias * lags).any():
+            delayed.append(self._holding_back(f"{name}.start", drive.bias, lags))
         return Drive(_summed(delayed), drive.bias)
+
+    def _lags(self, name: str) -> Any:
+        """The steps by which a Delay holds back each channel."""
+        exact = nir_nodes.each(self.nodes[name].delay, self.shapes[name]) / self._dt
+        lags = np.rint(exact)
+        if (wrong := exact[~((lags >= 0) & (lags <= _MOST_DELAY))]).size:
+            raise InputError(
+                f"delays by {wrong[0]:,.0f} steps; the limit is {_MOST_DELAY}, and the least 0"
+            )
+        if (wrong := exact[~np.isclose(exact, lags, TOLERANCE, TOLERANCE)]).size:
+            raise InputError(
+                f"delays by {wrong[0]:.7g} steps of {self._dt:g} s. Round its delays to whole "
+                "steps, or give a --dt that divides them"
+            )
+        return lags.astype(int)
+
+    def _holding_back(self, name: str, bias: Any, lags: Any) -> tuple[Source, Any]:
+        """Add neurons whose spikes cancel a bias until its delay is over.
+
+        Neuron 0 always fires, and silences neuron k from step k on.
+        """
+        if name in self.nodes:
+            raise InputError(f"needs the name {name} for itself. Rename that node")
+        size, (held,) = lags.max() + 1, np.nonzero(lags)
+        source = self.inputs[0]  # unweighted: in NIR every node is reached from an input
+        weights = {(source, 0): sparse.csr_array((math.prod(self.shapes[source]), size))}
+        for lag in np.unique(lags[held]).tolist():
+            weights[name, lag] = sparse.csr_array(([-2.0], ([0], [lag])), (size, size))
+        ones, used = np.ones(size), np.isin(np.arange(size), [0, *lags])
+        self.populations[name] = Population(Drive(weights, 0 * ones), ones, ones, 2.0 * used, ones)
+        return (name, 0), sparse.csr_array((-bias[held], (lags[held], held)), (size, len(bias)))
 
     def _make_room(self, connections: int) -> None:
         """A few bytes of a file can stand for any number of connections, so count them first."""
@@ -209,11 +254,40 @@ class _Walk:
         if self._connections > MAX_CONNECTIONS:
             raise InputError(f"takes the graph past its limit of {MAX_CONNECTIONS:,} connections")
 
+    def _instant_loops(self) -> dict[str, int]:
+        """A label for each node, shared by those on a loop that no Delay gives a step."""
+        index = {name: i for i, name in enumerate(self._order)}
+        edges, instant = sparse.lil_array((len(index), len(index))), []
+        for name, i in index.items():
+            if isinstance(self.nodes[name], nir.Delay):
+                with _blaming(name):
+                    if self._lags(name).all():
+                        continue
+                instant.append(name)
+            edges[i, [index[source] for source in self._before[name]]] = 1
+        labels = connected_components(edges, connection="strong")[1].tolist()
+        for name in instant:
+            if labels.count(labels[index[name]]) > 1:
+                raise InputError(
+                    f"NIR node {name} delays by 0 steps on a loop, which takes at least one. "
+                    "Give it delays of --dt or more."
+                )
+        return dict(zip(index, labels, strict=True))
+
     def _causal(self, drive: Drive, name: str) -> Drive:
-        """A population that has not yet run in this step is heard as it was a step ago."""
-        late = set(self._order[self._order.index(name) :])
+        """The edge that closes a loop without a Delay takes a step."""
+        later = self._order[self._order.index(name) :]
+        late = {source for source in later if self._loops[source] == self._loops[name]}
         weights = [((s, max(ago, int(s in late))), m) for (s, ago), m in drive.weights.items()]
         return Drive(_summed(weights), drive.bias)
+
+    def _schedule(self, name: str, waiting: dict[str, Population]) -> None:
+        """A population runs after those that it hears in the same step."""
+        population = waiting.pop(name)
+        for source, ago in population.drive.weights:
+            if not ago and source in waiting:
+                self._schedule(source, waiting)
+        self.populations[name] = population
 
 
 def _gained(before: Any, matrix: Any) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from spikevox_neuro.errors import InputError
-from spikevox_neuro.models.network import Drive, Population, Reals
+from spikevox_neuro.models.network import TOLERANCE, Drive, Population, Reals
 
 Shape = tuple[int, ...]
 
@@ -17,6 +17,7 @@ LINEAR = (nir.Affine, nir.Linear, nir.Scale, nir.Conv1d, nir.Conv2d, nir.SumPool
 PASSING = (nir.Input, nir.Output, nir.Flatten, nir.Delay, nir.ir.graph.Identity)
 
 MAX_CONNECTIONS = 1 << 26
+SNNTORCH_DT = 1e-4
 _MOST_TAPS = 4096
 
 
@@ -69,11 +70,13 @@ def stepped(node: Any, drive: Drive, shape: Shape, dt: float) -> Population:
     if isinstance(node, nir.IF):
         gain = r * dt
     else:
-        dv = _share(dt, each(node.tau if isinstance(node, nir.LIF) else node.tau_mem, shape))
-        gain, rest = r * dv, each(node.v_leak, shape)
+        tau = each(node.tau if isinstance(node, nir.LIF) else node.tau_mem, shape)
+        (dv, gain), rest = _euler(dt, tau, r), each(node.v_leak, shape)
     if isinstance(node, nir.CubaLIF):
-        du = _share(dt, each(node.tau_syn, shape))
-        gain = gain * du * each(node.w_in, shape)
+        du, into_current = _euler(dt, each(node.tau_syn, shape), each(node.w_in, shape))
+        gain = gain * into_current
+    if not np.isfinite([gain, rest]).all():
+        raise InputError("has a NaN or infinite r, w_in or v_leak")
     threshold = each(node.v_threshold, shape) - reset
     if not (np.isfinite(threshold) & (threshold > 0)).all():
         raise InputError("needs a finite threshold above its reset potential")
@@ -81,10 +84,16 @@ def stepped(node: Any, drive: Drive, shape: Shape, dt: float) -> Population:
     return Population(Drive(weights, drive.bias * gain), du, dv, dv * (rest - reset), threshold)
 
 
-def _share(dt: float, tau: Reals) -> Reals:
-    if not (tau >= dt * (1 - 1e-6)).all():  # a float32 tau may lie just under an equal dt
-        raise InputError(f"has a time constant of {tau.min():.3g} s, shorter than the step --dt")
-    return np.minimum(dt / tau, 1)
+def _euler(dt: float, tau: Reals, r: Reals) -> tuple[Reals, Reals]:
+    """The share that decays in a step, dt / tau, and the input's gain, r dt / tau."""
+    if not (tau >= dt * (1 - TOLERANCE)).all():
+        hint = ". Clamp snnTorch's beta and alpha to 1 before exporting" * bool(tau.min() < 0)
+        raise InputError(
+            f"has a time constant of {tau.min():.3g} s, shorter than the step --dt{hint}"
+        )
+    # snnTorch writes r = tau / 1e-4, and for a decay factor of 1 both are infinite.
+    holds, share = np.isinf(tau) & (r == np.inf), np.minimum(dt / tau, 1)
+    return share, np.where(holds, dt / SNNTORCH_DT, np.where(holds, 0, r) * share)
 
 
 class _Window:

@@ -1,12 +1,12 @@
 """The `cpu` backend of a NIR network: its equations in float64."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from spikevox_neuro.ir.activity import EVENTS, SPIKES, counts_in
-from spikevox_neuro.models.network import Drive, Network, Reals, signal_of
+from spikevox_neuro.models.network import TOLERANCE, Drive, Network, Reals, signal_of
 from spikevox_neuro.simulators.backend import Backend, State, Values
 
 
@@ -29,6 +29,16 @@ class NetworkBackend(Backend):
     def new_state(self) -> State:
         return State({})  # its arrays are replaced, never changed, so a shallow copy is enough
 
+    def feed(
+        self,
+        inputs: Mapping[str, ArrayLike],
+        states: State | Sequence[State],
+        lengths: Sequence[int] | None = None,
+        read: Sequence[str] | None = None,
+    ) -> Values:
+        self._unrounded = inputs  # the reference must not share the integer graph's rounding
+        return super().feed(inputs, states, lengths, read)
+
     def _feed(
         self,
         inputs: dict[str, NDArray[np.int32]],
@@ -37,8 +47,9 @@ class NetworkBackend(Backend):
         read: Sequence[str],
     ) -> Values:
         owners = (state for state, n in zip(states, lengths, strict=True) for _ in range(n))
+        reals = {n: np.asarray(self._unrounded[n], float).reshape(inputs[n].shape) for n in inputs}
         steps = [
-            self._step({n: x[t] * self.inputs[n].scale for n, x in inputs.items()}, state.memory)
+            self._step({n: x[t].copy() for n, x in reals.items()}, state.memory)
             for t, state in enumerate(owners)
         ]
         values = {name: np.stack([step[name] for step in steps]) for name in self.readable}
@@ -57,7 +68,7 @@ class NetworkBackend(Backend):
         for name, p in self._network.populations.items():
             u = (1 - p.du) * memory.get((name, "u"), 0) + total(name, p.drive)
             v = (1 - p.dv) * memory.get((name, "v"), 0) + u + p.leak
-            now[name] = (v > p.threshold).astype(np.float64)
+            now[name] = (v > p.threshold * (1 + TOLERANCE)).astype(np.float64)
             memory[name, "u"], memory[name, "v"] = u, v * (1 - now[name])
         memory.update({name: now[source] for name, source in self._delays.items()})
         return now | {name: total(name, drive) for name, drive in self._network.outputs.items()}

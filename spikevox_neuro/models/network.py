@@ -14,6 +14,9 @@ Reals = NDArray[np.float64]
 Source = tuple[str, int]
 """An input or a population, and how many steps ago it spoke."""
 
+TOLERANCE = 1e-6
+"""Values this close, relative to their size, are equal: NIR files mostly hold float32."""
+
 
 def signal_of(source: Source) -> str:
     name, ago = source
@@ -55,3 +58,5 @@ class Network:
     notes: tuple[str, ...] = ()
     """What the import assumed, for the user to see."""
     path: Path | None = None
+    refusal: str = ""
+    """Why the integer graph must not be used, though the float network can be."""
