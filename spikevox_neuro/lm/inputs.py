@@ -1,4 +1,4 @@
-"""`--inputs` files: one row of numbers for each time step, with no header."""
+"""`--inputs` files: one row of numbers for each time step, below any title and header."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,6 +17,12 @@ MAX_VALUES = 1 << 28
 """In one sequence, which is held in memory."""
 
 _ROWS_AT_ONCE = 512
+_SURE_HEADER = 8
+"""From this many columns on, a first row of 0, 1, 2, … is pandas' header and not a step."""
+
+_NUMBER = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?", re.IGNORECASE)
+_NAME = re.compile(r"(?!#?(n/?a|nan|null|none|inf|infinity|true|false)$|#.*!$)([^\W\d]|# )", re.I)
+"""The start of a title or a column's name, but not of a value that is missing or misspelled."""
 
 
 @dataclass(frozen=True)
@@ -28,23 +34,58 @@ class Steps:
 
 def numbered_rows(path: Path) -> Iterator[tuple[int, NDArray[np.float64]]]:
     """Cells are split by commas or spaces, or by semicolons or tabs with either decimal mark."""
+    previous, empty, indexed, begun = 0, 0, False, False
     for number, line in numbered_lines(path):
         if ";" in line or "\t" in line:
-            cells = re.split("[;\t]", line.replace('"', "").replace(",", ".").rstrip("; \t"))
+            cells = re.split("[;\t]", line.replace('"', "").replace(",", "."))
         else:
-            cells = line.replace('"', "").rstrip(", ").split("," if "," in line else None)
-        if not any(cells):
+            cells = line.replace('"', "").split(",")
+        while len(cells) > 1 and not cells[-1].strip():
+            cells.pop()
+        if cells == [""]:  # refused below, unless a header follows it
+            empty = empty or number
             continue
+        if not begun and _is_header(cells, f"{path}, line {number}"):
+            previous, empty, indexed = number, 0, not cells[0]
+            continue
+        cells = cells[1:] if indexed else cells if cells[1:] else cells[0].split()
+        # A blank line is how one column, or columns between tabs, hold a row of empty cells.
+        if number > previous + 1 and (len(cells) == 1 or "\t" in line):
+            empty = previous + 1
+        if empty := empty or number * (not cells or "" in cells):
+            break
+        previous, begun = number, True
         try:
             row = np.array(cells, np.float64)
         except ValueError as error:
             raise InputError(
                 f"{path}, line {number}: {str(error).rpartition(': ')[2][:30]} is not a number. "
-                "The file has one row of numbers a step, and no header."
+                "Below any header, the file has one row of numbers a step."
             ) from None
         if not np.isfinite(row).all():
             raise InputError(f"{path}, line {number}: it holds NaN or an infinite value.")
         yield number, row
+    if empty:
+        raise InputError(
+            f"{path}, line {empty}: a cell is empty. Write 0 for no input, or delete the line if "
+            "it is no step."
+        )
+
+
+def _is_header(cells: list[str], where: str) -> bool:
+    """Whether they are a title or the columns' names. pandas leaves its index without one."""
+    names = cells if cells[0] else cells[1:]
+    if (numbered := " ".join(names).split()) and numbered == [*map(str, range(len(numbered)))]:
+        if (
+            cells[0] and 2 < len(numbered) < _SURE_HEADER
+        ):  # with fewer, it is a likely row of spikes
+            raise InputError(
+                f"{where}: {','.join(cells)} may be pandas' header. If so, save the file with "
+                "header=False; if it is a step, write its 0 as 0.0."
+            )
+        return not cells[0] or len(numbered) >= _SURE_HEADER
+    numbers = any(_NUMBER.fullmatch(name.strip()) for name in names)
+    return bool(names and _NAME.match(names[0]) and not numbers)
 
 
 def read_steps(path: Path, signals: Sequence[Signal], length: int | None = None) -> Iterator[Steps]:
@@ -60,7 +101,7 @@ def read_steps(path: Path, signals: Sequence[Signal], length: int | None = None)
             if len(row) != len(lows):
                 raise InputError(
                     f"{path}, line {number}: it has {len(row):,} values, and the model takes "
-                    f"{len(lows):,} a step."
+                    f"{len(lows):,} a step.{' Is a cell empty?' * (len(row) < len(lows))}"
                 )
         values = np.array([row for _, row in batch])
         wrong = (values < lows) | (values > highs) | (whole & (values != np.rint(values)))

@@ -1,6 +1,8 @@
 """NIR networks beside the language models and scorers, and what holds for all of them."""
 
 import math
+import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,11 +14,11 @@ from spikevox_neuro.ir.graph import Graph
 from spikevox_neuro.ir.linear import WEIGHT_BITS
 from spikevox_neuro.ir.signals import INT16_MAX, Signal
 from spikevox_neuro.lm.defaults import INPUT_TYPES
-from spikevox_neuro.lm.inputs import in_batches, numbered_rows
+from spikevox_neuro.lm.inputs import in_batches, numbered_rows, read_steps
 from spikevox_neuro.lm.loading import is_nir, load_model
 from spikevox_neuro.models.config import Dialect
 from spikevox_neuro.models.model import Model
-from spikevox_neuro.models.network import Network
+from spikevox_neuro.models.network import Network, Population, Source
 
 Runnable = Model | Network
 
@@ -26,6 +28,12 @@ _MOST_COUNT = 16
 _REAL_LEVELS = 2047
 """Few enough that 8,000 inputs at their limit cannot pass a 32-bit sum."""
 
+_ROUNDING_ERROR = 0.05
+"""The share of a neuron's drive that the rounding of real inputs may change."""
+
+_SUMMED_STEPS = 16
+"""How long one input is taken to keep its rounding error, where only its span is known."""
+
 
 def load_network(
     source: Any, dt: float, input_type: str = "spikes", span: tuple[float, float] = (0, 1)
@@ -34,6 +42,23 @@ def load_network(
 
     Its inputs are `spikes`, `counts` or `real` values, the last two within `span`.
     """
+    network = _imported(source, dt, input_type, span)
+    step = inputs_of(network)[0].scale
+    for p, weights in _first_layers(network) if input_type == "real" else ():
+        largest = np.max([abs(matrix).max(axis=0).toarray() for matrix in weights.values()], axis=0)
+        shift = step / 2 * largest / np.maximum(p.du * p.dv, 1 / _SUMMED_STEPS) / p.threshold
+        if shift.max() > _ROUNDING_ERROR:
+            warnings.warn(
+                f"The span {span} rounds inputs to multiples of {step:g} on sim and lava, which "
+                f"can move a neuron by {shift.max():.0%} of its threshold. Clip outliers and "
+                "narrow the span, or check against cpu.",
+                stacklevel=2,
+            )
+            break
+    return network
+
+
+def _imported(source: Any, dt: float, input_type: str, span: tuple[float, float]) -> Network:
     from spikevox_neuro.converters.nir_import import import_nir, read_nir
 
     signal = _input_signal(input_type, min(0, span[0]), max(0, span[1]))
@@ -62,16 +87,54 @@ def open_model(
         raise InputError("A NIR graph has no dialect and no tokenizer.")
     if dt is None:
         raise InputError(f"{source} is in continuous time. Give its step in seconds with --dt.")
-    low, high, whole = 0.0, 0.0, True
+    low, high, whole, notes = 0.0, 0.0, True, []
     for batch in in_batches(numbered_rows(inputs)) if inputs else ():
         values = np.concatenate([row for _, row in batch])
         low, high = min(low, values.min()), max(high, values.max())
         whole = whole and bool((values == np.rint(values)).all())
+        if batch[0][0] == 1 and batch[0][1].tolist() in ([0], [0, 1]):
+            notes.append("Line 1 of the inputs is taken to be a step, not pandas' header.")
     counts = whole and max(-low, high) <= _MOST_COUNT
     seen = "real" if not counts else "spikes" if low == 0 and high <= 1 else "counts"
-    network = load_network(source, dt, input_type or seen, (low, high if low or high else 1))
-    taken = f"Its inputs are taken to be {seen}{' values' * (seen == 'real')}; see --input-type."
-    return network if input_type else replace(network, notes=(*network.notes, taken))
+    network = _imported(source, dt, input_type or seen, (low, high if low or high else 1))
+    if inputs and (input_type or seen) == "real" and _rounding_matters(network, inputs):
+        refusal = (
+            f"{inputs} holds {max(low, high, key=abs):g}, so its 12-bit values are multiples of "
+            f"{inputs_of(network)[0].scale:g}, which loses the smaller ones. Clip or remove "
+            "outliers, or run it with --backend cpu."
+        )
+        network = replace(network, refusal=refusal)
+    if not input_type:
+        notes.append(
+            f"Its inputs are taken to be {seen}{' values' * (seen == 'real')}; see --input-type."
+        )
+    return replace(network, notes=(*network.notes, *notes))
+
+
+def _first_layers(network: Network) -> Iterator[tuple[Population, dict[Source, Any]]]:
+    """The populations that read inputs, each with those weights."""
+    for p in network.populations.values():
+        if own := {s: m for s, m in p.drive.weights.items() if s[0] in network.graph.inputs}:
+            yield p, own
+
+
+def _rounding_matters(network: Network, path: Path) -> bool:
+    """Whether rounding the file's values changes a neuron's drive, beside what that drive is."""
+    signals, layers = inputs_of(network), [*_first_layers(network)]
+    scale, edges = signals[0].scale, np.cumsum([signal.width for signal in signals])[:-1]
+    slack = [_ROUNDING_ERROR * p.threshold for p, _ in layers]
+    for steps in read_steps(path, signals, 64):
+        given = dict(zip(network.graph.inputs, np.split(steps.values, edges, axis=1), strict=True))
+        errors = {name: np.rint(x / scale) * scale - x for name, x in given.items()}
+        for left, (p, weights) in zip(slack, layers, strict=True):
+            drive, error = (
+                np.abs(sum(x[name] @ matrix for (name, _), matrix in weights.items()))
+                for x in (given, errors)
+            )
+            # A step past the threshold fires either way, and must not excuse the others.
+            allowed = _ROUNDING_ERROR * np.maximum(drive, (error > 0) * p.du * p.dv * p.threshold)
+            left += np.where(drive - error > p.threshold, 0, allowed - error).sum(axis=0)
+    return any(left.min() < 0 for left in slack)
 
 
 def _input_signal(input_type: str, low: float, high: float) -> Signal:
@@ -111,6 +174,8 @@ def prepared[R: Runnable](model: R) -> R:
 
 def graph_of(model: Runnable) -> Graph:
     """The model's integer graph. A checkpoint is converted first, with the defaults."""
+    if isinstance(model, Network) and model.refusal:
+        raise InputError(model.refusal)
     graph = prepared(model).graph
     if graph is None:
         raise InputError(f"{model.name} is a dense transformer, which has no integer graph.")
