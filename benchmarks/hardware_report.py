@@ -19,7 +19,6 @@ from common import RESULTS
 from hardware_figures import Run
 
 from spikevox_neuro import api
-from spikevox_neuro.files import write_text
 from spikevox_neuro.lm.loading import bundled_models
 from spikevox_neuro.profiles.loader import bundled_hardware
 from spikevox_neuro.reporting.chip_plots import mesh_plot
@@ -255,7 +254,7 @@ def main(nir_folder: Path, cache: Path) -> None:
         *against_sanafe(data),
         *the_rest(data),
     ]
-    write_text(RESULTS / "hardware.json", json.dumps(data) + "\n")
+    (RESULTS / "hardware.json").write_text(json.dumps(data) + "\n")
     write_markdown(parts, RESULTS / "hardware.md")
 
 

@@ -3,18 +3,25 @@
 import pickle
 import re
 import warnings
+from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import torch
 from pydantic import ValidationError
 
 from spikevox_neuro.errors import InputError, first_problem
+from spikevox_neuro.files import legible
 from spikevox_neuro.models.build import model_with
 from spikevox_neuro.models.config import Dialect, ModelConfig
 from spikevox_neuro.models.model import Floats, Model
 
 _CHARACTER_VOCABULARY = 77
 _RESCALE_EVERY = 6
+_MAX_NESTING = 2
+_WRAPPERS = re.compile(r"\b(_orig_mod|_forward_module|_\w+_wrapped_module)\.")
+"""What torch.compile, Lightning, FSDP and activation checkpointing put into a weight's name."""
 _RESCALED = re.compile(r"blocks\.(\d+)\.(att\.output|ffn\.value)\.weight")
 
 
@@ -28,7 +35,11 @@ def import_checkpoint(path: Path, dialect: Dialect | None = None) -> Model:
     ffn_pre = "blocks.0.ffnPre.key.weight" in weights
     if ffn_pre and dialect == "run":
         raise InputError(f"{path} has an ffnPre block, which exists only in the dialect train.")
-    dialect = dialect or ("train" if ffn_pre else "run")
+    assumed, dialect = dialect is None, dialect or ("train" if ffn_pre else "run")
+    note = (
+        f"Read as SpikeGPT in the dialect {dialect}{' (assumed; see --dialect)' * assumed}. "
+        "Plain RWKV-4 weights have the same names, but give wrong results with its neurons."
+    )
     for name in ("emb.weight", "blocks.0.ffn.key.weight"):
         if name not in weights or weights[name].ndim != 2:
             raise InputError(f"{path} is not a SpikeGPT checkpoint: it has no matrix {name}.")
@@ -51,18 +62,21 @@ def import_checkpoint(path: Path, dialect: Dialect | None = None) -> Model:
     for name in weights:
         if dialect == "run" and (match := _RESCALED.fullmatch(name)):
             weights[name] = weights[name] / 2 ** (int(match[1]) // _RESCALE_EVERY)
-    model = Model(path.stem, config, lambda: weights, history={"dialect": dialect})
+    model = Model(
+        legible(path.stem), config, lambda: weights, history={"dialect": dialect}, notes=(note,)
+    )
     model.weights()  # refuses NaN now rather than at first use
     return model
 
 
 def _tensors(path: Path) -> dict[str, Floats]:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter(
-                "ignore"
-            )  # torch warns of odd pickles just before it refuses them
-            content = torch.load(path, map_location="cpu", weights_only=True)
+        # torch warns of odd pickles just before it refuses them. Trainers save their arguments.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            torch.serialization.safe_globals([Namespace]),
+        ):
+            saved = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError:
         raise InputError(
             f"{path} is not a file of plain weights. Nothing in it was run. "
@@ -71,15 +85,27 @@ def _tensors(path: Path) -> dict[str, Floats]:
     except Exception as error:  # a damaged archive fails in a dozen ways
         cause = str(error).split(". ")[0] or type(error).__name__
         raise InputError(f"{path} is truncated or not a PyTorch checkpoint: {cause}.") from None
-    if not isinstance(content, dict) or not all(
-        isinstance(name, str) and isinstance(value, torch.Tensor) and not value.is_sparse
-        for name, value in content.items()
-    ):
+    found = dict(_state_dicts(saved, set()))
+    if len(found) > 1:
+        raise InputError(f"{path} holds several models ({', '.join(found)}). Save one by itself.")
+    content = next(iter(found.values()), {})
+    if not all(isinstance(v, torch.Tensor) and not v.is_sparse for v in content.values()):
         raise InputError(f"{path} is not a SpikeGPT checkpoint: it holds no plain state dict.")
     if sum(value.numel() for value in content.values()) > 2 * path.stat().st_size:
         raise InputError(f"{path} claims more weights than it holds.")
-    # Training on several GPUs prefixes every name.
-    return {
-        name.removeprefix("module."): value.detach().float().contiguous().numpy()
-        for name, value in content.items()
-    }
+    return {name: value.detach().float().contiguous().numpy() for name, value in content.items()}
+
+
+def _state_dicts(saved: object, seen: set[int], *keys: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each model that a trainer saved beside its other state, under the model's own names."""
+    if not isinstance(saved, dict) or len(keys) > _MAX_NESTING or id(saved) in seen:
+        return
+    seen.add(id(saved))
+    named = {_WRAPPERS.sub("", str(name)): value for name, value in saved.items()}
+    for name, value in named.items():
+        if f".{name}".endswith(".emb.weight") and isinstance(value, torch.Tensor):
+            prefix = name.removesuffix("emb.weight")
+            own = {n.removeprefix(prefix): v for n, v in named.items() if n.startswith(prefix)}
+            yield ".".join([*keys, prefix]).rstrip("."), own
+        elif "optim" not in name:  # some optimisers keep their moments under the weights' names
+            yield from _state_dicts(value, seen, *keys, name)

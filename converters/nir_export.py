@@ -13,12 +13,15 @@ import nir
 import numpy as np
 
 from spikevox_neuro.errors import InputError
-from spikevox_neuro.files import replacing
 from spikevox_neuro.ir.graph import Graph
 from spikevox_neuro.ir.linear import Affine, Delay, Input, Output, Projection, Sparse
 from spikevox_neuro.ir.op import Op
 from spikevox_neuro.ir.recurrent import DECAY_BITS, LIF, LIF_SHIFT
+from spikevox_neuro.ir.storage import hdf5_kind
 from spikevox_neuro.models.network import Reals
+from spikevox_neuro.outputs import replacing
+
+NIR_FILE = hdf5_kind("a NIR file", lambda file: "node" in file and "version" in file)
 
 _MOST_WEIGHTS = 1 << 26
 _NAMED = 3
@@ -45,8 +48,8 @@ def export_nir(graph: Graph, path: Path | str, dt: float, partial: bool = False)
         listed = "; ".join(f"{_some(names)} ({reason})" for reason, names in groups.items())
         raise InputError(f"These ops cannot cross to NIR: {listed}. --partial writes the rest.")
     writer = _Writer(graph, dt, left_out)
-    with replacing(Path(path)) as scratch:
-        nir.write(scratch, nir.NIRGraph(writer.nodes, writer.edges, type_check=False))
+    with replacing(Path(path), NIR_FILE) as scratch, scratch.open("wb+") as file:
+        nir.write(file, nir.NIRGraph(writer.nodes, writer.edges, type_check=False))
     return Export(str(path), dt, len(writer.nodes), left_out)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from spikevox_neuro.errors import InputError, first_problem
+from spikevox_neuro.files import legible
 from spikevox_neuro.profiles.hardware import Hardware
 
 _FOLDER = Path(__file__).parent
@@ -34,7 +35,7 @@ def _content(name: str | Path) -> dict[str, Any]:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"Hardware profile {name} is not UTF-8 TOML: {error}.") from None
-    content.setdefault("name", path.stem)
+    content.setdefault("name", legible(path.stem))
     if (base := content.pop("extends", None)) is None:
         return content
     if base not in known:

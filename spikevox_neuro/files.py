@@ -1,22 +1,28 @@
-"""Reading users' text and writing files so that a failure loses nothing."""
+"""Reading users' text files, and naming things after files."""
 
-import errno
 import os
-import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from spikevox_neuro.errors import InputError
 
+MAX_LINE = 32_000_000
+"""Characters: enough for a row with a number for each channel of the widest signal."""
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+
+def numbered_lines(path: Path, longest: int = MAX_LINE) -> Iterator[tuple[int, str]]:
     """The lines of a UTF-8 file that hold anything, stripped, with their line numbers."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):
+            for number, line in enumerate(iter(partial(file.readline, longest + 1), ""), 1):
                 if "\0" in line:
                     raise UnicodeError
+                if len(line) > longest and line[-1] != "\n":
+                    raise InputError(
+                        f"{path}, line {number}: it passes the limit of {longest:,} characters. "
+                        "Split it into several lines."
+                    )
                 if text := line.strip():
                     yield number, text
     except UnicodeError:
@@ -25,36 +31,14 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def read_lines(path: Path) -> list[str]:
+def read_lines(path: Path, longest: int = MAX_LINE) -> list[str]:
     """The lines of a text file, of which there must be at least one."""
-    lines = [text for _, text in numbered_lines(path)]
+    lines = [text for _, text in numbered_lines(path, longest)]
     if not lines:
         raise InputError(f"{path} holds no text.")
     return lines
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A scratch path that takes the place of `path` only once the block has succeeded."""
-    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        scratch.touch()
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-    try:
-        yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        scratch.replace(path)
-    except OSError as error:
-        if error.errno != errno.ENOSPC:
-            raise
-        raise OSError(f"Cannot write {path}: the disk is full.") from None
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+def legible(name: str | Path) -> str:
+    r"""A file's name as valid text. A byte that is not UTF-8 becomes an escape such as \xe9."""
+    return os.fsencode(name).decode(errors="backslashreplace")

@@ -60,6 +60,11 @@ class Command:
         assert result.exit_code == 0, result.output
         return result.stdout
 
+    def stderr(self, *arguments):
+        result = self._invoke(arguments)
+        assert result.exit_code == 0, result.output
+        return result.stderr
+
     def json(self, *arguments):
         return json.loads(self(*arguments, "--json"))
 

@@ -102,6 +102,41 @@ def test_bad_input_is_no_regression(spikevox, saved, options, message):
     assert message in spikevox.refusal("check", *options.split())
 
 
+def test_a_baseline_is_compared_by_content_and_not_by_name(spikevox, tmp_path):
+    def profiled(out, text, price, name="text.txt"):
+        (tmp_path / name).write_bytes(text)
+        (tmp_path / "chip.toml").write_text(f'extends = "loihi2"\n[events_pj]\nhop = {price}')
+        options = "--hardware", "chip.toml", "--lava-tokens", 0, "--out", out
+        spikevox("profile", "--text", name, *options)
+        return "check", out, "--baseline", "before"
+
+    profiled("before", b"The dog ran.\nIt sat.", 4)
+    assert "has 4.0 for events_pj.hop, and the profile's has 0.1" in spikevox.refusal(
+        *profiled("now", b"The dog ran.\nIt sat.", 0.1)
+    )
+    assert "input (text.txt) differs" in spikevox.refusal(
+        *profiled("now", b"The cat ran.\nIt sat.", 4)
+    )
+    resaved = b"\xef\xbb\xbfThe dog ran.\r\n\r\nIt sat.\r\n"
+    same = profiled("now", resaved, '{value = 4, source = "a paper"}', "renamed.txt")
+    assert "Every check passed" in spikevox(*same)
+
+
+def test_the_hash_of_an_input_sees_its_values_and_its_cuts(tiny):
+    def digest(*lines):
+        return api.profile(tiny, map(api.Line, lines), lava_tokens=0).input_sha256
+
+    assert digest([1, 2, 3]) == digest((1, 2, 3))
+    assert len({digest([1, 2, 3]), digest([1, 2, 4]), digest([1, 2], [3])}) == 3
+
+
+def test_a_baseline_without_a_hash_is_held_to_its_length_and_says_so(spikevox, saved):
+    now, old = saved("now.json"), saved("old.json", lambda profile: profile.pop("input_sha256"))
+    assert "no hash of its input" in spikevox("check", now, "--baseline", old)
+    shorter = saved("shorter.json", lambda profile: profile.update(tokens=3))
+    assert "differs" in spikevox.refusal("check", shorter, "--baseline", old)
+
+
 def test_hardware_lists_shows_and_checks(spikevox, tmp_path):
     assert list(spikevox.json("hardware")) == bundled_hardware()
     assert "Merolla" in spikevox("hardware", "TrueNorth")

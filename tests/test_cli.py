@@ -224,3 +224,18 @@ def test_bad_input_gets_one_clear_message(spikevox, bad_files, tmp_path, command
     before = set(tmp_path.iterdir())
     assert message in spikevox.refusal(*command.split())
     assert set(tmp_path.iterdir()) == before
+
+
+@pytest.mark.parametrize("command", ["run --text long", "train long -o m.h5", "run --ids long"])
+def test_a_line_of_40_mb_is_refused_with_the_limit(spikevox, tmp_path, command):
+    (tmp_path / "long").write_text("1 2\n" + "1 2 " * 10_000_000)
+    assert re.search(r"line 2: .* limit of [\d,]+ characters", spikevox.refusal(*command.split()))
+
+
+def test_long_text_reaches_the_tokenizer_in_bounded_parts(monkeypatch):
+    model, lines = api.load_model("spikevox-lm"), ["The dog ran.", "It sat down.", "We left."]
+    whole = list(api.from_text(model, lines))
+    monkeypatch.setattr("spikevox_neuro.models.tokenizer.MAX_TEXT_LINE", 12)
+    assert list(api.from_text(model, lines)) == whole
+    with pytest.raises(api.InputError, match="13 characters; the limit is 12"):
+        list(api.from_text(model, "The dogs ran."))

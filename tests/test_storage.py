@@ -64,10 +64,11 @@ def test_a_failed_save_leaves_the_old_file(tiny, tmp_path):
         raise OSError("No space left on device")
 
     path = tmp_path / "m.h5"
-    path.write_bytes(b"precious")
+    api.save_model(tiny, path)
+    precious = path.read_bytes()
     with pytest.raises(OSError, match="No space"):
         api.save_model(replace(tiny, stored=failing), path)
-    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"precious"]
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [precious]
 
 
 def newer(file):

@@ -77,10 +77,10 @@ def convert(
     from spikevox_neuro.lm import conversion
     from spikevox_neuro.lm.loading import load_model, with_twin
     from spikevox_neuro.lm.sequences import from_text
-    from spikevox_neuro.models.storage import save_model
+    from spikevox_neuro.models.storage import MODEL_FILE, save_model
 
-    model = with_twin(load_model(source, dialect, tokenizer), twin)
-    options.refuse_to_overwrite(out, model.path, source, calibrate, twin)
+    model = with_twin(options.tell(load_model(source, dialect, tokenizer)), twin)
+    options.check_outputs("out", MODEL_FILE, model.path, model.twin)
     model = conversion.convert(
         model, from_text(model, calibrate) if calibrate else None, **settings
     )
@@ -130,18 +130,19 @@ def train(
         recipe = Recipe(**settings)
     except ValidationError as error:
         raise InputError(f"--{first_problem(error).replace('_', '-')}.") from None
-    options.refuse_to_overwrite(out, text, teacher, start_from, twin, tokenizer)
 
     from spikevox_neuro.lm import training
     from spikevox_neuro.lm.loading import load_model, load_tokenizer
+    from spikevox_neuro.models.storage import MODEL_FILE
 
+    options.check_outputs("out", MODEL_FILE)
     model = training.train(
         text,
         out,
         recipe,
         tokenizer=load_tokenizer(tokenizer) if tokenizer else None,
-        teacher=load_model(teacher) if teacher else None,
-        start_from=load_model(start_from) if start_from else None,
+        teacher=options.tell(load_model(teacher)) if teacher else None,
+        start_from=options.tell(load_model(start_from)) if start_from else None,
         twin=twin,
         device=device,
         report=_Progress(),

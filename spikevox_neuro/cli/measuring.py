@@ -8,6 +8,7 @@ import click
 
 from spikevox_neuro.cli import options, speech_options
 from spikevox_neuro.errors import BackendError, InputError
+from spikevox_neuro.files import legible
 from spikevox_neuro.lm import defaults
 
 if TYPE_CHECKING:
@@ -65,8 +66,9 @@ def profile(
     from spikevox_neuro.lm import profiling
     from spikevox_neuro.lm.baselines import load_baseline
     from spikevox_neuro.reporting.document import show
-    from spikevox_neuro.reporting.profile import summary, write_profile
+    from spikevox_neuro.reporting.profile import PROFILE_FILES, summary, write_profile
 
+    options.check_outputs("out", PROFILE_FILES)
     spoken = speech_options.recording(settings)
     model, lines, given = options.opened(settings)
     settings["baseline"] = load_baseline(baseline, precision, context)
@@ -80,13 +82,15 @@ def profile(
         more = request_parts(request.duration_s, request.request)
     else:
         result, more = profiling.profile(model, lines, **settings), []
-        result = replace(result, input=given.name) if given else result
+        result = replace(result, input=legible(given.name)) if given else result
     if as_json:
         options.print_json(result)
     else:
         show([*summary(result), *more])
     write_profile(result, out, more)
-    click.echo(f"Wrote {out / 'profile.html'}, with JSON and Markdown beside it.", err=True)
+    click.echo(
+        f"Wrote {legible(out / 'profile.html')}, with JSON and Markdown beside it.", err=True
+    )
     if result.lava_check.identical is False:
         raise BackendError("Lava and sim disagree, so these counts cannot be trusted.")
 
@@ -101,14 +105,16 @@ def profile(
 @options.json
 def map_command(heat_map: Path | None, as_json: bool, **settings: Any) -> None:
     """Place a model's ops on cores, by the traffic of the given or the bundled input."""
-    from spikevox_neuro.files import replacing
     from spikevox_neuro.lm.examples import example_lines
     from spikevox_neuro.lm.mapping import map_model
+    from spikevox_neuro.outputs import FileKind, write_file
     from spikevox_neuro.reporting.document import show
     from spikevox_neuro.reporting.summaries import map_summary
 
     if heat_map and heat_map.suffix.lower() != ".png":
         raise InputError("A heat map's name ends in .png.")
+    picture = FileKind.holding("a PNG picture", rb"\A\x89PNG")
+    options.check_outputs("heat_map", picture)
     model, given, _ = options.opened(settings)
     lines = given or (example_lines(model)[1] if heat_map else None)
     result = map_model(model, lines=lines, **settings)
@@ -117,8 +123,7 @@ def map_command(heat_map: Path | None, as_json: bool, **settings: Any) -> None:
 
         if not result.cores:
             raise InputError(f"Nothing is on {result.hardware}'s cores, so there is no heat map.")
-        with replacing(heat_map) as scratch:
-            scratch.write_bytes(mesh_plot(result.on_chip).png)
+        write_file(heat_map, mesh_plot(result.on_chip).png, picture)
     if as_json:
         options.print_json(result)
     else:

@@ -1,18 +1,18 @@
 """Options that several commands share."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from spikevox_neuro.errors import InputError
 from spikevox_neuro.lm import defaults
 
 if TYPE_CHECKING:
     from spikevox_neuro.lm.networks import Runnable
     from spikevox_neuro.lm.sequences import Given
+    from spikevox_neuro.outputs import FileKind
 
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -117,7 +117,6 @@ def opened(settings: dict[str, Any]) -> tuple[Runnable, Iterator[Given] | None, 
     """
     from spikevox_neuro.lm.networks import open_model, with_weight_bits
     from spikevox_neuro.lm.sequences import from_files
-    from spikevox_neuro.reporting.document import printable
 
     def taken(*names: str) -> list[Any]:
         return [settings.pop(name, None) for name in names]
@@ -128,20 +127,35 @@ def opened(settings: dict[str, Any]) -> tuple[Runnable, Iterator[Given] | None, 
     )
     found = with_weight_bits(open_model(source, dialect, tokenizer, dt, kind, rows), bits)
     lines = from_files(found, text, ids, rows, length)
-
-    @click.get_current_context().call_on_close
-    def tell() -> None:
-        if sys.exc_info()[0] is None:  # a refusal stays one message
-            for note in getattr(found, "notes", ()):
-                click.echo(printable(f"{found.name}: {note}"), err=True)
-
+    tell(found)
     return found, lines, text or ids or rows
 
 
-def refuse_to_overwrite(out: Path | None, *inputs: str | Path | None) -> None:
-    for given in filter(None, inputs):
-        if out and out.exists() and Path(given).exists() and out.samefile(given):
-            raise InputError(f"{out} is also an input. Write to another file.")
+def tell[M: Runnable](model: M) -> M:
+    """Print what was assumed about the model, once the command has succeeded."""
+    from spikevox_neuro.reporting.document import printable
+
+    @click.get_current_context().call_on_close
+    def print_notes() -> None:
+        if sys.exc_info()[0] is None:  # a refusal stays one message
+            for note in model.notes:
+                click.echo(printable(f"{model.name}: {note}"), err=True)
+
+    return model
+
+
+def check_outputs(option: str, kinds: FileKind | Mapping[str, FileKind], *inputs: object) -> None:
+    """Refuse before any work if the file or folder of `option` holds what must not be replaced.
+
+    Whatever else the command line names is an input, as are `inputs`.
+    """
+    from spikevox_neuro.outputs import check_output
+
+    given = dict(click.get_current_context().params)
+    out, files = given.pop(option), kinds if isinstance(kinds, Mapping) else {"": kinds}
+    named = [path for path in (*given.values(), *inputs) if isinstance(path, str | Path)]
+    for name, kind in files.items() if out else ():
+        check_output(out / name, kind, named)
 
 
 def print_json(result: object) -> None:

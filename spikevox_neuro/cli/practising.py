@@ -65,14 +65,15 @@ def therapy(analysis_id: str | None, model: str, as_json: bool, **wishes: Any) -
 @options.json
 def feedback(analysis_id: str, diagrams: Path | None, as_json: bool) -> None:
     """Give guidance on a stored analysis or attempt."""
-    from spikevox_neuro.files import write_text
+    from spikevox_neuro.outputs import FileKind, write_file
     from spikevox_neuro.reporting.document import show
     from spikevox_neuro.reporting.speech import feedback_parts
 
     result = _practice().feedback(analysis_id)
     if diagrams:
+        drawing = FileKind.holding("an SVG drawing", rb"<svg\b")
         for diagram in result.diagrams:
-            write_text(diagrams / f"{diagram.sound}.svg", diagram.svg)
+            write_file(diagrams / f"{diagram.sound}.svg", diagram.svg, drawing)
     if as_json:
         options.print_json(result.model_dump())
     else:

@@ -29,11 +29,11 @@ def run(
     """Measure perplexity and speed on text, or run any model on --inputs."""
     from spikevox_neuro.lm.backends import open_backend
     from spikevox_neuro.lm.evaluation import score
+    from spikevox_neuro.lm.traces import TRACE_FILE
     from spikevox_neuro.reporting.units import figure
 
-    files = [settings[name] for name in ("source", "tokenizer", "text", "ids", "inputs")]
     model, lines, _ = options.opened(settings)
-    options.refuse_to_overwrite(trace, model.path, *files)
+    options.check_outputs("trace", TRACE_FILE)
     if lines is None:
         raise InputError("Give the tokens to run, with --text or --ids, or else --inputs.")
     with open_backend(model, backend, **settings) as running:
@@ -87,7 +87,7 @@ def generate(
     from spikevox_neuro.lm.loading import load_model
     from spikevox_neuro.reporting.document import printable
 
-    model = load_model(source, dialect, tokenizer)
+    model = options.tell(load_model(source, dialect, tokenizer))
     with open_backend(model, backend, **settings) as running:
         result = generation.generate(
             model, running, prompt, count, tokens, temperature, top_k or None, seed

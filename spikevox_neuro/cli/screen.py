@@ -49,10 +49,11 @@ def evaluate(
 ) -> None:
     """Validate by speaker, beside an age-and-sex baseline and shuffled labels."""
     from spikevox_neuro.reporting.document import printable, show
-    from spikevox_neuro.reporting.screening import summary, write_screening
+    from spikevox_neuro.reporting.screening import SCREENING_FILES, summary, write_screening
     from spikevox_neuro.screening import evaluation
     from spikevox_neuro.screening.cohort import load_cohort
 
+    options.check_outputs("out", SCREENING_FILES)
     result = evaluation.evaluate_cohort(
         load_cohort(manifest, task),
         backends=defaults.backends_in(backends),
@@ -81,10 +82,10 @@ def train(
     """Train a classifier for each task, and one for all the tasks together."""
     from spikevox_neuro.reporting.document import show
     from spikevox_neuro.reporting.screening import model_summary
-    from spikevox_neuro.screening.classifier import train_classifiers
+    from spikevox_neuro.screening.classifier import CLASSIFIERS_FILE, train_classifiers
     from spikevox_neuro.screening.cohort import load_cohort
 
-    options.refuse_to_overwrite(out, manifest)
+    options.check_outputs("out", CLASSIFIERS_FILE)
     model = train_classifiers(load_cohort(manifest, task), hidden_layers, seed)
     model.save(out)
     if as_json:

@@ -22,7 +22,7 @@ def sweep(grid: Path, out: Path, scheduler: str | None, as_json: bool) -> None:
     The same command resumes a sweep that was stopped.
     """
     from spikevox_neuro.reporting.document import show
-    from spikevox_neuro.reporting.sweep import sweep_summary, write_sweep
+    from spikevox_neuro.reporting.sweep import SWEEP_FILES, sweep_summary, write_sweep
     from spikevox_neuro.workbench import sweep as sweeping
     from spikevox_neuro.workbench.grid import load_grid
 
@@ -30,7 +30,9 @@ def sweep(grid: Path, out: Path, scheduler: str | None, as_json: bool) -> None:
         if done * 10 // total > (done - 1) * 10 // total:
             click.echo(f"{done:,} of {total:,} jobs done.", err=True)
 
-    result = sweeping.sweep(load_grid(grid), out, scheduler, report)
+    axes = load_grid(grid)
+    options.check_outputs("out", SWEEP_FILES, axes.text, axes.ids, axes.inputs)
+    result = sweeping.sweep(axes, out, scheduler, report)
     write_sweep(result, out)
     if as_json:
         options.print_json(result)
@@ -62,12 +64,11 @@ def check(
 
     PROFILE is a profile.json or its folder, by default spikevox-report.
     """
-    from spikevox_neuro.reporting.check import check_summary, write_junit
+    from spikevox_neuro.reporting.check import JUNIT_FILE, check_summary, write_junit
     from spikevox_neuro.reporting.document import show
     from spikevox_neuro.workbench import check as checking
 
-    saved = [own for path in (profile, baseline) if path for own in (path, path / "profile.json")]
-    options.refuse_to_overwrite(junit, budget, *saved)
+    options.check_outputs("junit", JUNIT_FILE)
     given = checking.load_budget(budget, dict(limit.partition("=")[::2] for limit in limits))
     verdict = checking.check(profile, given, baseline, tolerance)
     if junit:
@@ -113,7 +114,7 @@ def hardware(name: str | None, checking: bool, as_json: bool) -> None:
 @options.json
 def export(out: Path, partial: bool, as_json: bool, **settings: Any) -> None:
     """Write a model's integer graph as NIR, with --dt seconds to a step."""
-    from spikevox_neuro.converters.nir_export import export_nir
+    from spikevox_neuro.converters.nir_export import NIR_FILE, export_nir
     from spikevox_neuro.lm.loading import is_nir
     from spikevox_neuro.lm.networks import graph_of
     from spikevox_neuro.reporting.document import Part, show
@@ -121,7 +122,7 @@ def export(out: Path, partial: bool, as_json: bool, **settings: Any) -> None:
 
     if not is_nir(out):
         raise InputError("A NIR file's name ends in .nir.")
-    options.refuse_to_overwrite(out, settings["source"])
+    options.check_outputs("out", NIR_FILE)
     dt = settings["dt"] if is_nir(settings["source"]) else settings.pop("dt")
     model, _, _ = options.opened(settings)
     result = export_nir(graph_of(model), out, 1.0 if dt is None else dt, partial)

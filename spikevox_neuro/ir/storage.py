@@ -2,8 +2,8 @@
 
 import math
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from spikevox_neuro.errors import InputError
-from spikevox_neuro.files import replacing
 from spikevox_neuro.ir.graph import Graph
 from spikevox_neuro.ir.op import OP_TYPES
 from spikevox_neuro.ir.signals import Signal
+from spikevox_neuro.outputs import FileKind, replacing
 
 _ENOUGH = ("v110", "v110")  # the oldest HDF5 format that stores small checksummed arrays compactly
 _MOST_REREADS = 8
@@ -36,11 +36,28 @@ class OpRecord(BaseModel):
     arrays: list[str]
 
 
+def hdf5_kind(name: str, recognises: Callable[[h5py.File], object]) -> FileKind:
+    def opened(path: Path) -> object:
+        with suppress(OSError, ValueError), path.open("rb") as stream, h5py.File(stream) as file:
+            return recognises(file)
+        return False
+
+    return FileKind(name, opened)
+
+
+def format_kind(name: str, tag: str) -> FileKind:
+    """The files that `creating` wrote with this `tag`, in any version."""
+    return hdf5_kind(name, lambda file: file.attrs.get("format") == tag)
+
+
 @contextmanager
-def creating(path: Path, kind: str, version: int) -> Iterator[h5py.File]:
+def creating(path: Path, kind: FileKind | None, tag: str, version: int) -> Iterator[h5py.File]:
     """A new versioned file that appears at `path` only when it is whole."""
-    with replacing(path) as scratch, h5py.File(scratch, "w", libver=_ENOUGH) as file:
-        file.attrs["format"], file.attrs["version"] = kind, version
+    with (
+        replacing(path, kind) as scratch,
+        h5py.File(scratch, "w", libver=_ENOUGH, locking=False) as file,  # `replacing` locks it
+    ):
+        file.attrs["format"], file.attrs["version"] = tag, version
         yield file
 
 

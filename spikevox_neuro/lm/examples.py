@@ -11,6 +11,8 @@ from spikevox_neuro.lm.networks import Runnable, inputs_of, is_language_model
 from spikevox_neuro.lm.sequences import Given, Line, from_inputs, from_text
 from spikevox_neuro.models.model import Model
 
+OWN_SAMPLES = "the model's own samples"
+
 _SAMPLED_TOKENS = 512
 _PHONES = 20
 """In a sequence of a scorer's features: about one sentence."""
@@ -26,7 +28,7 @@ def example_lines(model: Runnable) -> tuple[str, list[Given]]:
                 return "the bundled sentences", [*from_text(model, BUNDLED / "sentences.txt")]
         from spikevox_neuro.lm.conversion import own_samples
 
-        return "the model's own samples", [*map(Line, own_samples(model, _SAMPLED_TOKENS))]
+        return OWN_SAMPLES, [*map(Line, own_samples(model, _SAMPLED_TOKENS))]
     if isinstance(model, Model):
         with suppress(InputError):
             return "the bundled features", [*from_inputs(model, BUNDLED / "features.csv", _PHONES)]

@@ -77,6 +77,10 @@ class Profile:
     hardware: str
     baseline: str
     input: str
+    input_sha256: str | None
+    """Of the input's content; None for a model's own samples, which change with the model."""
+    notes: tuple[str, ...]
+    """What was assumed when the model was read."""
     tokens: int
     perplexity: float | None
     tokens_per_s: float

@@ -1,5 +1,6 @@
 """The main job: run a model on text, count what it did, price that, and check it on Lava."""
 
+import hashlib
 from collections.abc import Iterable
 from contextlib import ExitStack
 from itertools import tee
@@ -21,11 +22,11 @@ from spikevox_neuro.lm.costing import baseline_for, cost, placement_of
 from spikevox_neuro.lm.counting import counted, counted_by
 from spikevox_neuro.lm.defaults import HARDWARE, LAVA_CHECK_TOKENS
 from spikevox_neuro.lm.evaluation import chunks
-from spikevox_neuro.lm.examples import example_lines
+from spikevox_neuro.lm.examples import OWN_SAMPLES, example_lines
 from spikevox_neuro.lm.loading import twin_of
 from spikevox_neuro.lm.networks import Runnable, prepared
 from spikevox_neuro.lm.on_chip import on_chip
-from spikevox_neuro.lm.sequences import Given, first_tokens
+from spikevox_neuro.lm.sequences import Given, digested, first_tokens
 from spikevox_neuro.models.model import Model
 from spikevox_neuro.profiles.hardware import Processor
 from spikevox_neuro.profiles.loader import load_hardware
@@ -53,7 +54,8 @@ def profile(
     target = load_hardware(hardware)
     check_method(placement, target)
     source, lines = ("the given tokens", lines) if lines is not None else example_lines(model)
-    lines, ahead = tee(lines)
+    digest = hashlib.sha256()
+    lines, ahead = tee(digested(lines, digest.update))
     opening = first_tokens(ahead, max(lava_tokens, _RASTER_TOKENS))
     del ahead  # or it would keep every later line in memory
     if backend == "dense" and isinstance(model, Model):
@@ -86,6 +88,8 @@ def profile(
         hardware=target.name,
         baseline=priced.baseline,
         input=source,
+        input_sha256=None if source == OWN_SAMPLES else digest.hexdigest(),
+        notes=model.notes,
         tokens=scored.tokens,
         perplexity=scored.perplexity,
         tokens_per_s=scored.tokens_per_s,

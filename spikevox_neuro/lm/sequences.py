@@ -1,9 +1,11 @@
 """Text, ids and rows of numbers as sequences, each to be run from a fresh state."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
+
+import numpy as np
 
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.files import numbered_lines
@@ -11,6 +13,7 @@ from spikevox_neuro.lm.inputs import Steps, read_steps
 from spikevox_neuro.lm.loading import tokenizer_of
 from spikevox_neuro.lm.networks import Runnable, inputs_of, is_language_model
 from spikevox_neuro.models.model import Model
+from spikevox_neuro.models.tokenizer import MAX_TEXT_LINE
 
 NO_TARGET = -1
 
@@ -23,6 +26,7 @@ class Line:
 
     ids: Sequence[int]
     after: int = NO_TARGET
+    text: str | None = field(default=None, compare=False, repr=False)
 
     @property
     def targets(self) -> list[int]:
@@ -36,19 +40,32 @@ def steps_in(line: Given) -> int:
     return len(line.ids if isinstance(line, Line) else line.values)
 
 
+def digested[G: Given](lines: Iterable[G], update: Callable[[bytes], None]) -> Iterator[G]:
+    """The lines, passed through a hash. Text is hashed as written, whatever the tokenizer."""
+    for line in lines:
+        if isinstance(line, Line) and line.text is not None:
+            content = line.text.encode()
+        else:
+            values = line.ids if isinstance(line, Line) else line.values
+            content = (np.asarray(values, "<f8") + 0.0).tobytes()  # the sum makes −0 into 0
+        update(len(content).to_bytes(8) + content)
+        yield line
+
+
 def from_text(model: Runnable, text: str | Path | Iterable[str]) -> Iterator[Line]:
     """One sequence for each line that holds anything: of a file's Path, a string, or a list."""
     tokenizer = tokenizer_of(_reader_of_tokens(model))
     if isinstance(text, Path):
-        lines = (line for _, line in numbered_lines(text))
+        lines = (line for _, line in numbered_lines(text, MAX_TEXT_LINE))
     else:
         given = text.splitlines() if isinstance(text, str) else text
         lines = (line.strip() for line in given if line.strip())
     found = False
     while batch := list(islice(lines, _LINES_AT_ONCE)):
-        for ids in filter(None, tokenizer.sequences(batch)):
-            found = True
-            yield Line(ids) if tokenizer.line_break is None else Line(ids[:-1], ids[-1])
+        for line, ids in zip(batch, tokenizer.sequences(batch), strict=True):
+            if ids:
+                found, after = True, NO_TARGET if tokenizer.line_break is None else ids.pop()
+                yield Line(ids, after, line)
     if not found:
         raise InputError(f"{text if isinstance(text, Path) else 'The input'} holds no text.")
 

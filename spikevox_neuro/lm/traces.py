@@ -9,17 +9,19 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from spikevox_neuro.ir.storage import creating
+from spikevox_neuro.files import legible
+from spikevox_neuro.ir.storage import creating, format_kind
 from spikevox_neuro.lm.networks import Runnable, is_language_model
 from spikevox_neuro.models.model import Model
 from spikevox_neuro.simulators.backend import Backend, Values
 
 FORMAT, VERSION = "spikevox-trace", 1
+TRACE_FILE = format_kind("a trace", FORMAT)
 
 
 class TraceWriter:
     def __init__(self, file: h5py.File, model: Runnable, backend: Backend) -> None:
-        file.attrs["model"], file.attrs["backend"] = model.name, backend.name
+        file.attrs["model"], file.attrs["backend"] = legible(model.name), backend.name
         self._file, self._model, self._outputs = file, model, backend.outputs
         layers = model.config.layers if isinstance(model, Model) else 0
         neurons = (f"blocks.{b}.lif{n}" for b in range(layers) for n in (1, 2))
@@ -49,5 +51,5 @@ class TraceWriter:
 
 @contextmanager
 def tracing(path: Path, model: Runnable, backend: Backend) -> Iterator[TraceWriter]:
-    with creating(path, FORMAT, VERSION) as file:
+    with creating(path, TRACE_FILE, FORMAT, VERSION) as file:
         yield TraceWriter(file, model, backend)

@@ -8,15 +8,16 @@ from pathlib import Path
 import torch
 
 from spikevox_neuro.errors import InputError
-from spikevox_neuro.files import read_lines
+from spikevox_neuro.files import legible, read_lines
 from spikevox_neuro.lm.conversion import convert
 from spikevox_neuro.lm.loading import tokenizer_of, with_twin
 from spikevox_neuro.lm.sequences import from_text
 from spikevox_neuro.models.build import find_device, model_with, new_model, weights_of
 from spikevox_neuro.models.config import ModelConfig
 from spikevox_neuro.models.model import Model
-from spikevox_neuro.models.storage import save_model
-from spikevox_neuro.models.tokenizer import Tokenizer
+from spikevox_neuro.models.storage import MODEL_FILE, save_model
+from spikevox_neuro.models.tokenizer import MAX_TEXT_LINE, Tokenizer
+from spikevox_neuro.outputs import check_output
 from spikevox_neuro.training.banks import balance_banks
 from spikevox_neuro.training.corpus import batches, renamed
 from spikevox_neuro.training.recipe import Recipe
@@ -42,9 +43,10 @@ def train(
     The tokenizer is that of `start_from` or `teacher`, or the one given, or learned from the text.
     `start_from` also sets the architecture and sizes. The default device is a GPU if there is one.
     """
+    check_output(out, MODEL_FILE)
     recipe = recipe or Recipe()
     where = find_device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-    lines = renamed(read_lines(text), recipe.rename)
+    lines = renamed(read_lines(text, MAX_TEXT_LINE), recipe.rename)
     given = [tokenizer_of(model) for model in (start_from, teacher) if model]
     given += [tokenizer] if tokenizer else []
     if len({known.definition for known in given}) > 1:
@@ -65,7 +67,7 @@ def train(
             f"The teacher has {teacher.config.vocabulary} logits, not {config.vocabulary}."
         )
     # Made before the training, so that a wrong twin costs no time.
-    model = with_twin(Model(out.stem, config, dict, tokenizer, path=out), twin)
+    model = with_twin(Model(legible(out.stem), config, dict, tokenizer, path=out), twin)
 
     updates = batches(lines, tokenizer, recipe)
     torch.manual_seed(recipe.seed)

@@ -66,6 +66,8 @@ class Model:
     history: Mapping[str, JsonValue] = field(default_factory=dict, repr=False)
     """How the model was trained and converted."""
     path: Path | None = None
+    notes: tuple[str, ...] = ()
+    """What the import assumed, for the user to see."""
 
     def weights(self) -> dict[str, Floats]:
         """The float weights, under the names of the PyTorch model."""

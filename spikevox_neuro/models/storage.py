@@ -1,5 +1,6 @@
 """The model file. `docs/formats.md` describes its layout."""
 
+import json
 import os
 from pathlib import Path
 from typing import Literal
@@ -7,12 +8,14 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, JsonValue
 
-from spikevox_neuro.ir.storage import OpRecord, Reader, Writer, creating
+from spikevox_neuro.files import legible
+from spikevox_neuro.ir.storage import OpRecord, Reader, Writer, creating, format_kind
 from spikevox_neuro.models.config import ModelConfig
 from spikevox_neuro.models.model import Floats, LayerError, Model, Quantised
 from spikevox_neuro.models.tokenizer import Tokenizer
 
 FORMAT, VERSION = "spikevox-model", 2
+MODEL_FILE = format_kind("a model file", FORMAT)
 
 
 class _Description(BaseModel):
@@ -29,14 +32,16 @@ class _Description(BaseModel):
 def save_model(model: Model, path: Path | str) -> None:
     """Write a model. An existing file is replaced only once the new one is whole."""
     path, twin = Path(path), model.twin
-    with creating(path, FORMAT, VERSION) as file:
+    if isinstance(twin, Path):
+        twin = os.path.relpath(twin, path.resolve().parent)
+    with creating(path, MODEL_FILE, FORMAT, VERSION) as file:
         writer = Writer(file)
         description = _Description(
             config=model.config,
             graph=writer.graph(model.graph) if model.graph else None,
             weights={},
             has_tokenizer=model.tokenizer is not None,
-            twin=os.path.relpath(twin, path.parent) if isinstance(twin, Path) else twin,
+            twin=twin,
             layers=model.layers,
             history=dict(model.history),
         )
@@ -52,7 +57,8 @@ def save_model(model: Model, path: Path | str) -> None:
                 description.weights[name] = "float"
         if model.tokenizer:
             writer.text("tokenizer", model.tokenizer.definition)
-        writer.text("description", description.model_dump_json())
+        # pydantic's own JSON cannot hold a file name that is not UTF-8.
+        writer.text("description", json.dumps(description.model_dump()))
 
 
 def read_model(path: Path) -> Model:
@@ -70,15 +76,15 @@ def read_model(path: Path) -> Model:
             return {name: weight(name, form) for name, form in description.weights.items()}
 
     with reader.blaming_file():
-        description = _Description.model_validate_json(reader.text("description"))
+        description = _Description.model_validate(json.loads(reader.text("description")))
         twin = description.twin
         return Model(
-            name=path.stem,
+            name=legible(path.stem),
             config=description.config,
             stored=stored,
             tokenizer=Tokenizer(reader.text("tokenizer")) if description.has_tokenizer else None,
             graph=reader.graph(description.graph) if description.graph else None,
-            twin=(path.parent / twin).resolve() if twin and Path(twin).suffix else twin,
+            twin=(path.resolve().parent / twin).resolve() if twin and Path(twin).suffix else twin,
             layers=description.layers,
             history=description.history,
             path=path,

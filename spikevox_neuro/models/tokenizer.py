@@ -12,6 +12,9 @@ from spikevox_neuro.errors import InputError
 LINE_BREAK = "<|line|>"
 """In our own tokenizers, the token that stands before and after every line."""
 
+MAX_TEXT_LINE = 4_000_000
+"""Characters in a line, and in one call of the library, which needs 200 bytes for each."""
+
 
 class Tokenizer:
     """A Hugging Face `tokenizer.json`, as which a character vocabulary is also stored."""
@@ -68,6 +71,10 @@ class Tokenizer:
         return cls(inner.to_str())
 
     def encode(self, lines: Sequence[str]) -> list[list[int]]:
+        if (size := sum(map(len, lines))) > MAX_TEXT_LINE:
+            if len(lines) == 1:
+                raise InputError(f"A line has {size:,} characters; the limit is {MAX_TEXT_LINE:,}.")
+            return self.encode(lines[: len(lines) // 2]) + self.encode(lines[len(lines) // 2 :])
         if self.line_break is not None:  # a foreign tokenizer keeps its own rules
             lines = list(map(_plain, lines))
         try:

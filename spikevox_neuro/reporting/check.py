@@ -4,9 +4,11 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
-from spikevox_neuro.files import write_text
+from spikevox_neuro.outputs import FileKind, write_file
 from spikevox_neuro.reporting.document import Heading, Part, Table, printable
 from spikevox_neuro.workbench.check import Verdict
+
+JUNIT_FILE = FileKind.holding("a JUnit report", rb"\A\W*(\?xml[^>]*>\s*<)?testsuites?\b")
 
 
 def check_summary(verdict: Verdict) -> list[Part]:
@@ -15,6 +17,7 @@ def check_summary(verdict: Verdict) -> list[Part]:
     return [
         Heading(f"{verdict.model} on {verdict.hardware}", 1),
         Table(["Result", "check"], rows, words=2),
+        *verdict.notes,
         f"{failed} of {len(rows)} checks failed." if failed else "Every check passed.",
     ]
 
@@ -33,6 +36,5 @@ def write_junit(verdict: Verdict, path: Path | str) -> None:
             ElementTree.SubElement(case, "failure", message=check.message, type="regression")
         ElementTree.SubElement(case, "system-out").text = check.message
     ElementTree.indent(root)
-    write_text(
-        Path(path), ElementTree.tostring(root, "utf-8", xml_declaration=True).decode() + "\n"
-    )
+    xml = ElementTree.tostring(root, "utf-8", xml_declaration=True)
+    write_file(Path(path), xml + b"\n", JUNIT_FILE)

@@ -2,11 +2,15 @@
 
 import base64
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from spikevox_neuro.files import replacing, write_text
+from spikevox_neuro.files import legible
+from spikevox_neuro.outputs import FileKind, check_output, write_file
+
+# Ours have 120 dots an inch and no other metadata, which tells them from a user's own pictures.
+_PLOT = FileKind.holding("a report's plot", rb"\A\x89PNG.{29}\0\0\0\tpHYs\0\0\x12t")
 
 
 @dataclass(frozen=True)
@@ -58,11 +62,34 @@ def show(parts: Sequence[Part]) -> None:
 
 def printable(text: str) -> str:
     """Text that cannot steer a terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", text)
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", legible(text))
+
+
+def write_report(
+    folder: Path | str, kinds: Mapping[str, FileKind], parts: Sequence[Part], **data: str
+) -> None:
+    """Write all of a report's files, or none of them. `data` is content by suffix."""
+    pages = {"md": _markdown, "html": _html}
+    files: dict[str, str | bytes] = {p.file: p.png for p in parts if isinstance(p, Plot)}
+    for name in kinds:
+        if (suffix := name.rpartition(".")[2]) != "png":
+            files[name] = data[suffix] if suffix in data else pages[suffix](parts)
+    for name in files:
+        check_output(Path(folder, name), kinds.get(name, _PLOT))
+    for name, content in files.items():
+        write_file(Path(folder, name), content, kinds.get(name, _PLOT))
+
+
+def plot_files(*stems: str) -> dict[str, FileKind]:
+    return {f"{stem}.png": _PLOT for stem in stems}
 
 
 def write_markdown(parts: Sequence[Part], path: Path) -> None:
-    """Write the page, with its plots beside it."""
+    """Write one page, with its plots beside it, over any earlier page."""
+    write_report(path.parent, {path.name: FileKind.holding("a Markdown page", rb"\A# ")}, parts)
+
+
+def _markdown(parts: Sequence[Part]) -> str:
     blocks = []
     for part in parts:
         if isinstance(part, Table):
@@ -70,25 +97,23 @@ def write_markdown(parts: Sequence[Part], path: Path) -> None:
             rows = [map(_escaped, part.header), rule, *(map(_escaped, row) for row in part.rows)]
             blocks.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
         elif isinstance(part, Plot):
-            with replacing(path.with_name(part.file)) as scratch:
-                scratch.write_bytes(part.png)
             blocks.append(f"![{_escaped(part.description)}]({part.file})")
         elif isinstance(part, Heading):
             blocks.append(f"{'#' * part.level} {_escaped(part.text)}")
         else:
             blocks.append(_escaped(part))
-    write_text(path, "\n\n".join(blocks) + "\n")
+    return "\n\n".join(blocks) + "\n"
 
 
-def write_html(parts: Sequence[Part], path: Path) -> None:
-    """Write one page that needs no other file."""
+def _html(parts: Sequence[Part]) -> str:
+    """One page that needs no other file."""
     import jinja2
 
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     kinds = [(type(part).__name__, part) for part in parts]
-    write_text(path, environment.from_string(template).render(parts=kinds))
+    return environment.from_string(template).render(parts=kinds)
 
 
 def _escaped(text: str) -> str:

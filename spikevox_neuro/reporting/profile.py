@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from spikevox_neuro.files import write_text
 from spikevox_neuro.lm.profile_report import LavaCheck, Profile
-from spikevox_neuro.reporting.document import Heading, Part, Table, write_html, write_markdown
+from spikevox_neuro.outputs import FileKind
+from spikevox_neuro.reporting.document import Heading, Part, Table, plot_files, write_report
 from spikevox_neuro.reporting.hardware import GRADES, figure_table, pace_summary
 from spikevox_neuro.reporting.units import (
     as_json,
@@ -17,6 +17,14 @@ from spikevox_neuro.reporting.units import (
     share,
     verdict,
 )
+
+_PAGE = FileKind.holding("a profile's page", rb"Counted, a token")
+PROFILE_FILES = {
+    "profile.json": FileKind.holding("a profile", rb'"dense_per_token":'),
+    "profile.md": _PAGE,
+    "profile.html": _PAGE,
+    **plot_files("energy", "context", "sparsity", "raster", "cores", "mesh"),
+}
 
 VIEW_NAMES = {
     "paper_formula": "paper formula",
@@ -78,8 +86,14 @@ def write_profile(profile: Profile, folder: Path | str, more: Sequence[Part] = (
     from spikevox_neuro.reporting.chip_plots import context_plot, mesh_plot
     from spikevox_neuro.reporting.plots import profile_plots
 
-    folder, chip, plots = Path(folder), profile.on_chip, profile_plots(profile)
-    parts = [*summary(profile), *more, Heading("Where the arithmetic goes"), plots["energy"]]
+    chip, plots = profile.on_chip, profile_plots(profile)
+    parts = [
+        *summary(profile),
+        *profile.notes,
+        *more,
+        Heading("Where the arithmetic goes"),
+        plots["energy"],
+    ]
     if profile.dense_by_context:
         parts += [Heading("Against the length of the context"), context_plot(profile)]
     if sparse := [plots[name] for name in ("sparsity", "raster") if name in plots]:
@@ -93,9 +107,7 @@ def write_profile(profile: Profile, folder: Path | str, more: Sequence[Part] = (
     if profile.neurobench:
         parts += [Heading("NeuroBench's metrics"), _neurobench_table(profile.neurobench)]
     parts += [Heading("Hardware figures"), GRADES, figure_table(profile.hardware_figures)]
-    write_text(folder / "profile.json", as_json(profile) + "\n")
-    write_markdown(parts, folder / "profile.md")
-    write_html(parts, folder / "profile.html")
+    write_report(folder, PROFILE_FILES, parts, json=as_json(profile) + "\n")
 
 
 def reason_table(title: str, reasons: Mapping[str, str]) -> Table:

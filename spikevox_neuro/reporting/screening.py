@@ -3,12 +3,18 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from spikevox_neuro.files import write_text
-from spikevox_neuro.reporting.document import Heading, Part, Table, write_markdown
+from spikevox_neuro.outputs import FileKind
+from spikevox_neuro.reporting.document import Heading, Part, Table, plot_files, write_report
 from spikevox_neuro.reporting.units import as_json, energy, energy_range, figure, share
 from spikevox_neuro.screening.classifier import NOTICE, Classifiers, Prediction
 from spikevox_neuro.screening.features import STATISTICS
 from spikevox_neuro.screening.results import Cell, Evaluation, Grid, Score
+
+SCREENING_FILES = {
+    "screening.json": FileKind.holding("an evaluation", rb'"labels":.*"balanced_accuracy":'),
+    "screening.md": FileKind.holding("an evaluation's page", rb"\A# Voice screening\s+A research"),
+    **plot_files("screening-shuffles", "screening-energy", "screening-coefficients"),
+}
 
 _LEVEL = 0.01
 _REPEATS = (
@@ -37,8 +43,7 @@ def write_screening(
         parts += [*_spiking(result), plots["energy"]]
     if result.grid:
         parts += [*_grid(result.grid), plots["coefficients"], *_coefficients(result.grid)]
-    write_markdown(parts, Path(folder) / "screening.md")
-    write_text(Path(folder) / "screening.json", as_json(result) + "\n")
+    write_report(folder, SCREENING_FILES, parts, json=as_json(result) + "\n")
 
 
 def model_summary(model: Classifiers) -> list[Part]:

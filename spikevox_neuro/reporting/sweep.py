@@ -8,11 +8,20 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from spikevox_neuro.files import write_text
-from spikevox_neuro.reporting.document import Heading, Part, Plot, Table, write_html, write_markdown
+from spikevox_neuro.outputs import FileKind
+from spikevox_neuro.reporting.document import Heading, Part, Plot, Table, plot_files, write_report
 from spikevox_neuro.reporting.units import as_json, duration, energy, figure, share
 from spikevox_neuro.workbench.points import Point
 from spikevox_neuro.workbench.sweep import Sweep
+
+_PAGE = FileKind.holding("a sweep's page", rb"A sweep of [\d,]+ points")
+SWEEP_FILES = {
+    "sweep.csv": FileKind.holding("a sweep's table", rb"\A\W*model\W+weight_bits\W+coding"),
+    "sweep.json": FileKind.holding("a sweep", rb'"points":.*"weight_bits":'),
+    "sweep.md": _PAGE,
+    "sweep.html": _PAGE,
+    **plot_files("pareto"),
+}
 
 _MARKERS = "osD^vP*Xp<>h"
 _COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"
@@ -45,21 +54,19 @@ def sweep_summary(result: Sweep) -> list[Part]:
         "A star marks the Pareto front: no other row is as good in all three and better in one.",
         Table(header, rows, words=6),
         *(f"Row{'s' * (len(own) > 1)} {', '.join(own)}: {note}" for note, own in notes.items()),
+        *result.notes,
     ]
 
 
 def write_sweep(result: Sweep, folder: Path | str) -> None:
     """Write `sweep.csv`, `sweep.json`, `sweep.md` with its plot, and `sweep.html`."""
-    folder, table = Path(folder), io.StringIO()
+    table = io.StringIO()
     writer = csv.writer(table, lineterminator="\n")
     writer.writerow(field.name for field in fields(Point))
     writer.writerows(map(_cell, astuple(point)) for point in result.points)
-    write_text(folder / "sweep.csv", table.getvalue())
-    write_text(folder / "sweep.json", as_json(result) + "\n")
     parts = sweep_summary(result)
     parts[2:2] = _pareto_plot(result.points)
-    write_markdown(parts, folder / "sweep.md")
-    write_html(parts, folder / "sweep.html")
+    write_report(folder, SWEEP_FILES, parts, csv=table.getvalue(), json=as_json(result) + "\n")
 
 
 def _cell(value: object) -> object:

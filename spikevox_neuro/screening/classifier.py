@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from spikevox_neuro.converters.lower_classifier import Layer, lower_classifier
 from spikevox_neuro.errors import InputError, first_problem
-from spikevox_neuro.files import write_text
+from spikevox_neuro.outputs import FileKind, write_file
 from spikevox_neuro.screening.cohort import (
     MOST_TASKS,
     Cohort,
@@ -25,6 +25,7 @@ from spikevox_neuro.screening.pitch import Floats
 from spikevox_neuro.screening.selection import Scaler, choose, pools_of
 
 FORMAT = 1
+CLASSIFIERS_FILE = FileKind.holding("a screening model", rb'"kind": ?"spikevox-screening"')
 NOTICE = "A research tool. It gives no diagnosis, and its output says nothing about one person."
 
 _MOST_BYTES = 64 << 20
@@ -87,7 +88,7 @@ class Classifiers(_Strict):
     classifiers: list[Classifier] = Field(min_length=1, max_length=MOST_TASKS + 1)
 
     def save(self, path: Path | str) -> None:
-        write_text(Path(path), self.model_dump_json() + "\n")
+        write_file(Path(path), self.model_dump_json() + "\n", CLASSIFIERS_FILE)
 
 
 @dataclass(frozen=True)

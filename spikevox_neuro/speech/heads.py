@@ -9,12 +9,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spikevox_neuro.errors import InputError
-from spikevox_neuro.files import replacing
+from spikevox_neuro.outputs import FileKind, write_file
 from spikevox_neuro.speech.acoustic_shape import WIDTH
 from spikevox_neuro.speech.frames import KEPT_LAYERS
 from spikevox_neuro.speech.phones import BLANK, PHONES
 
 _FORMAT = {"format": "spikevox-phone-heads", "version": "1"}
+HEADS_KIND = FileKind.holding("a file of phone heads", _FORMAT["format"].encode())
 _NARROW, _JOINT, _SPAN = 64, 256, 3
 
 
@@ -63,8 +64,7 @@ class PhoneHeads(nn.Module):
 
     def save(self, path: Path) -> None:
         halves = {name: w.half().contiguous() for name, w in self.state_dict().items()}
-        with replacing(path) as scratch:
-            scratch.write_bytes(save(halves, _FORMAT))
+        write_file(path, save(halves, _FORMAT), HEADS_KIND)
 
     @classmethod
     def load(cls, path: Path) -> PhoneHeads:

@@ -1,7 +1,11 @@
 """The energy of a whole request: the scorer's profile, and the front end beside it."""
 
+import hashlib
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from spikevox_neuro.lm.profile_report import Profile
 from spikevox_neuro.lm.profiling import profile
@@ -30,5 +34,9 @@ def profile_speech(
     backend = backend or analyser.pool.usual
     analysis = analyser.judge(listening, backend).analysis
     lines = analyser.scorer_of(analyser.pool.model_on(backend)).sequences(listening)
-    found = replace(profile(model, lines, backend=backend, **settings), input="the recording")
+    # Of the file, since neither decoders nor the scorer's features are the same on every machine.
+    content = Path(audio).read_bytes() if isinstance(audio, str | Path) else audio
+    digest = hashlib.sha256(repr(text).encode() + np.asarray(content).tobytes())
+    found = profile(model, lines, backend=backend, **settings)
+    found = replace(found, input="the recording", input_sha256=digest.hexdigest())
     return SpeechProfile(**vars(found), duration_s=analysis.duration_s, request=analysis.cost)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spikevox_neuro.files import replacing
+from spikevox_neuro.outputs import replacing
 from spikevox_neuro.therapy.vocabulary import DATA, vocabulary
 
 FILE, VERSION = DATA / "phrasing.npz", 1
@@ -39,7 +39,7 @@ class Phrasing:
             n: c.astype("<i4").view("u1").reshape(-1, 4).T.copy() for n, c in columns.items()
         }
         stored |= {"version": VERSION, "vocabulary": _vocabulary_digest()}
-        with replacing(path) as scratch, scratch.open("wb") as file:
+        with replacing(path, None) as scratch, scratch.open("wb") as file:
             np.savez_compressed(file, starts=list(self.starts.items()), **stored)
 
 

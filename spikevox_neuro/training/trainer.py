@@ -14,8 +14,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from spikevox_neuro.errors import InputError
-from spikevox_neuro.files import replacing
 from spikevox_neuro.models.layers import LanguageModel
+from spikevox_neuro.outputs import FileKind, replacing
 from spikevox_neuro.training.arithmetic import has_bf16, numpy_products
 from spikevox_neuro.training.corpus import Batch
 from spikevox_neuro.training.optimiser import optimisers, step
@@ -23,6 +23,7 @@ from spikevox_neuro.training.recipe import Recipe
 from spikevox_neuro.training.sparsity import ROUND_FROM, STARTING_RATE, RateControl, rounded_weights
 
 CHECKPOINT_VERSION = 2
+_CHECKPOINT = FileKind.holding("a training checkpoint", rb"\APK.*cpu_s")
 _SAVE_EVERY_S = 60.0
 
 
@@ -119,7 +120,7 @@ class Trainer:
             "model": self.model.state_dict(),
             "optimisers": [optimiser.state_dict() for optimiser in self.optimisers],
         }
-        with replacing(path) as scratch:
+        with replacing(path, _CHECKPOINT) as scratch:
             torch.save(content, scratch)
 
     def _restore(self, path: Path) -> None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pydantic import AliasPath, BaseModel, ConfigDict, Field, NonNegativeFloat, ValidationError
 
@@ -40,7 +41,10 @@ class _Saved(BaseModel):
     version: int = Field(le=1)
     model: str
     hardware: str
+    hardware_figures: dict[str, Any]
     input: str
+    input_sha256: str | None = None
+    tokens: int
     perplexity: float | None
     energy_pj: float | None = Field(validation_alias=AliasPath("on_chip", "energy_pj_per_token"))
     latency_ns: float | None = Field(validation_alias=AliasPath("on_chip", "latency_ns_per_token"))
@@ -67,6 +71,7 @@ class Verdict:
     hardware: str
     passed: bool
     checks: list[Check]
+    notes: list[str]
 
 
 def load_budget(path: Path | None, limits: Mapping[str, str] | None = None) -> Budget:
@@ -92,22 +97,51 @@ def check(
     if not 0 <= tolerance < math.inf:
         raise InputError("The tolerance is a share, such as 0.02.")
     checks = list(_within(now, "budget", dict(budget), 0))
-    needs_lava = budget.lava_identical
+    needs_lava, notes = budget.lava_identical, []
     if baseline is not None:
         before = _read(Path(baseline))
-        for name in ("hardware", "input"):
-            if (was := getattr(before, name)) != getattr(now, name):
-                raise InputError(
-                    f"The baseline's {name} is {was}, and the profile's is {getattr(now, name)}. "
-                    "Save a new baseline."
-                )
+        if difference := _difference(before, now):
+            raise InputError(f"The baseline's {difference}. Save a new baseline.")
+        if now.input_sha256 and not before.input_sha256:
+            notes.append(
+                "The baseline has no hash of its input, so only the name and the length were "
+                "compared. Save a new baseline."
+            )
         checks += _within(now, "baseline", dict(before), tolerance)
         needs_lava |= bool(before.lava_identical)
     if needs_lava or now.lava_identical is not None:
         said = {True: "gives sim's", False: "differs from sim in its", None: "was not run for its"}
         message = f"Lava {said[now.lava_identical]} signals and counts."
         checks.append(Check("lava_identical", "sim", None, None, bool(now.lava_identical), message))
-    return Verdict(now.model, now.hardware, all(c.passed for c in checks), checks)
+    return Verdict(now.model, now.hardware, all(c.passed for c in checks), checks, notes)
+
+
+def _difference(before: _Saved, now: _Saved) -> str | None:
+    """Why the two profiles did not do the same job, if they did not."""
+    if before.hardware != now.hardware:
+        return f"hardware is {before.hardware}, and the profile's is {now.hardware}"
+    old, new = (dict(_figures(saved.hardware_figures)) for saved in (before, now))
+    for key in old | new:
+        if old.get(key) != new.get(key):
+            was, stands = (figures.get(key, "none") for figures in (old, new))
+            return f"hardware has {was} for {key}, and the profile's has {stands}"
+    if before.input_sha256 and now.input_sha256:
+        same = before.input_sha256 == now.input_sha256
+    else:
+        same = (before.input, before.tokens) == (now.input, now.tokens)
+    return None if same else f"input ({before.input}) differs from the profile's ({now.input})"
+
+
+def _figures(table: object, *keys: str) -> Iterator[tuple[str, object]]:
+    """Every figure of a hardware profile by its dotted key, without the words about it."""
+    if not isinstance(table, dict | list):
+        yield ".".join(key for key in keys if key != "value"), table
+    elif keys[-2:] == ("ops", "value"):
+        yield "cores.ops", sorted(map(str, table))
+    else:
+        for key, value in table.items() if isinstance(table, dict) else enumerate(table):
+            if key not in ("description", "source", "grade"):
+                yield from _figures(value, *keys, str(key))
 
 
 def _within(

@@ -8,9 +8,9 @@ from pydantic import BaseModel, TypeAdapter
 
 from spikevox_neuro import __version__
 from spikevox_neuro.errors import InputError
-from spikevox_neuro.files import write_text
 from spikevox_neuro.ir.activity import Activity
 from spikevox_neuro.ir.storage import Reader, Writer, creating
+from spikevox_neuro.outputs import remove_stale_scratch, write_file
 from spikevox_neuro.workbench.points import Counts, Point
 
 FORMAT, VERSION = "spikevox-counts", 1
@@ -43,6 +43,7 @@ class Progress:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        remove_stale_scratch(folder)
 
     def point(self, key: str) -> Point | None:
         with suppress(OSError, ValueError):
@@ -50,7 +51,7 @@ class Progress:
         return None
 
     def keep_point(self, key: str, point: Point) -> None:
-        write_text(self._folder / f"{key}.json", _POINT.dump_json(point).decode())
+        write_file(self._folder / f"{key}.json", _POINT.dump_json(point), None)
 
     def counts(self, key: str) -> Counts | None:
         with suppress(InputError):
@@ -74,7 +75,7 @@ class Progress:
             perplexity=counts.perplexity,
             output_error=counts.output_error,
         )
-        with creating(self._folder / f"{key}.h5", FORMAT, VERSION) as file:
+        with creating(self._folder / f"{key}.h5", None, FORMAT, VERSION) as file:
             writer = Writer(file)
             writer.text("description", about.model_dump_json())
             for index, name in enumerate(about.signals):

@@ -39,6 +39,8 @@ class Sweep:
     counted: int
     """Designs that were run this time; the counts of the rest were already there."""
     priced: int
+    notes: list[str]
+    """What was assumed when the models were read."""
 
 
 class _Subject:
@@ -127,7 +129,9 @@ def sweep(
     for keys in groups.values():
         for key, best in zip(keys, _on_front([done[key] for key in keys]), strict=True):
             done[key] = replace(done[key], pareto=best)
-    return Sweep(1, [done[key] for d in designs for key in d.points], len(uncounted), left)
+    models = (design.subject.model for design in designs)
+    notes = [*dict.fromkeys(f"{model.name}: {note}" for model in models for note in model.notes)]
+    return Sweep(1, [done[key] for d in designs for key in d.points], len(uncounted), left, notes)
 
 
 def _designs(grid: Grid) -> list[_Design]:

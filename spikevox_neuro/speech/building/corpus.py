@@ -11,7 +11,7 @@ import numpy as np
 
 from spikevox_neuro.audio.decoding import Samples, decode
 from spikevox_neuro.audio.manifest import Row, good_rows
-from spikevox_neuro.files import replacing
+from spikevox_neuro.outputs import remove_stale_scratch, write_file
 from spikevox_neuro.speech import lexicon
 from spikevox_neuro.speech.building import scripts, synthesis
 from spikevox_neuro.speech.building.recording import Planned, Recording, words_of
@@ -41,6 +41,7 @@ def hear_all(
     """Every recording, with its frames saved under `work`. Those already there are kept."""
     index = work / "corpus.json"
     if not index.exists():
+        remove_stale_scratch(work / "frames")
         recordings = []
         for recording, sound in planned(data):
             if not recording.path(work).exists():
@@ -48,8 +49,7 @@ def hear_all(
             recordings.append(asdict(recording))
             if len(recordings) % 200 == 0:
                 report(f"Heard {len(recordings):,} recordings.")
-        with replacing(index) as scratch:
-            scratch.write_text(json.dumps(recordings))
+        write_file(index, json.dumps(recordings), None)
     return [Recording(**fields) for fields in json.loads(index.read_text())]
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from spikevox_neuro.errors import InputError
-from spikevox_neuro.files import write_text
 from spikevox_neuro.lm.loading import BUNDLED
-from spikevox_neuro.models.storage import save_model
+from spikevox_neuro.models.storage import MODEL_FILE, save_model
+from spikevox_neuro.outputs import FileKind, check_output, replacing, write_file
 from spikevox_neuro.speech.analyser import FLUENCY_FILE, HEADS_FILE, sha256
 from spikevox_neuro.speech.building import corpus, fit_fluency, fit_scorer
 from spikevox_neuro.speech.building.examples import Example, examples_of
@@ -20,7 +20,7 @@ from spikevox_neuro.speech.building.fit_heads import fit_heads
 from spikevox_neuro.speech.building.recording import Recording
 from spikevox_neuro.speech.building.scripts import VOICES
 from spikevox_neuro.speech.frames import Frames, frames_of
-from spikevox_neuro.speech.heads import PhoneHeads
+from spikevox_neuro.speech.heads import HEADS_KIND, PhoneHeads
 from spikevox_neuro.speech.listening import Listening, Prompt, listen
 from spikevox_neuro.speech.phones import SCORER
 from spikevox_neuro.speech.scoring import TrainedScorer
@@ -32,10 +32,21 @@ _SAMPLE_PHONES = 200
 _SET_ASIDE = 6
 """One speaker in this many calibrates the scorers instead of training them."""
 
+_FEATURES_FILE = "features.csv"
+_OUTPUTS = {
+    HEADS_FILE: HEADS_KIND,
+    f"{SCORER}.h5": MODEL_FILE,
+    f"{TWIN}.h5": MODEL_FILE,
+    FLUENCY_FILE: FileKind.holding("a fluency model", rb'"spikevox-fluency"'),
+    _FEATURES_FILE: FileKind.holding("a scorer's features", rb"\A(-?\d,){200,}-?\d\s"),
+}
+
 Report = Callable[[str], None]
 
 
 def rebuild(data: Path, work: Path, out: Path, report: Report) -> None:
+    for name, kind in _OUTPUTS.items():
+        check_output(out / name, kind)
     model = Wav2Vec()
     heard = corpus.hear_all(data, work, model, report)
     _heads(work / "heads-of-all.safetensors", heard, report).save(out / HEADS_FILE)
@@ -44,7 +55,8 @@ def rebuild(data: Path, work: Path, out: Path, report: Report) -> None:
     report("Splicing dysfluencies.")
     takes = fit_fluency.takes(data, partial(frames_of, model), strangers.listen)
     gaps = [one for take in takes for one in fit_fluency.labelled(take, strangers.listen)]
-    write_text(out / FLUENCY_FILE, fit_fluency.fit_fluency(gaps).model_dump_json() + "\n")
+    fluency = fit_fluency.fit_fluency(gaps).model_dump_json()
+    write_file(out / FLUENCY_FILE, fluency + "\n", _OUTPUTS[FLUENCY_FILE])
 
 
 class Strangers:
@@ -88,7 +100,8 @@ def write_scorers(examples: Sequence[Example], out: Path, report: Report) -> Non
     # What `profile` feeds a scorer when it is given no input.
     spoken = [one.evidence for one in aside if one.recording.source == "synthetic"]
     rows = np.concatenate([*map(TrainedScorer(scorer).features, spoken)])[:_SAMPLE_PHONES]
-    np.savetxt(out / "features.csv", rows, "%d", ",")
+    with replacing(out / _FEATURES_FILE, _OUTPUTS[_FEATURES_FILE]) as scratch:
+        np.savetxt(scratch, rows, "%d", ",")
 
 
 def is_set_aside(recording: Recording) -> bool:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from spikevox_neuro.audio.decoding import Samples
-from spikevox_neuro.files import replacing
+from spikevox_neuro.outputs import write_file
 from spikevox_neuro.speech.frames import Frames
 
 
@@ -29,8 +29,7 @@ class Recording:
         return work / "frames" / f"{self.name}.safetensors"
 
     def keep(self, work: Path, frames: Frames) -> None:
-        with replacing(self.path(work)) as scratch:
-            save_file(vars(frames), scratch)
+        write_file(self.path(work), save(vars(frames)), None)
 
     def frames(self, work: Path) -> Frames:
         return Frames(**load_file(self.path(work)))
