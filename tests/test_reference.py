@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 import pytest
 import torch
-from support import shared
+from support import ROOT
 
 from spikevox_neuro import api
 from spikevox_neuro.models.build import new_model, weights_of
@@ -24,7 +24,7 @@ CASES = [
 @pytest.mark.parametrize("stepwise", [False, True])
 @pytest.mark.parametrize(("name", "dialect"), CASES)
 def test_cpu_matches_the_authors_code(spikevox, tmp_path, name, dialect, stepwise):
-    folder = shared("spikegpt")
+    folder = ROOT / "tests" / "data" / "spikegpt"
     wanted = np.load(folder / f"{name}.npz")
     (tmp_path / "ids").write_text(" ".join(map(str, wanted["tokens"])))
     options = ["--dialect", dialect, "--backend", "cpu", *["--stepwise"] * stepwise]
