@@ -21,12 +21,18 @@ class Input(Op):
     arity = (0,)
     passes_on = True
 
+    def work(self, inputs: Sequence[Signal]) -> Work:
+        return Work()
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Output(Op):
     """y = x, handed to the caller."""
 
     passes_on = True
+
+    def work(self, inputs: Sequence[Signal]) -> Work:
+        return Work()
 
     def check(self, inputs: Sequence[Signal]) -> None:
         self.require(inputs[0] == self.out, "must have its input's signal")
@@ -43,6 +49,9 @@ class Delay(Op):
     def state_bytes(self) -> int:
         return -(-self.out.bits // 8)
 
+    def work(self, inputs: Sequence[Signal]) -> Work:
+        return Work()
+
     def check(self, inputs: Sequence[Signal]) -> None:
         self.require(inputs[0] == self.out, "must have its input's signal")
 
@@ -58,7 +67,7 @@ class Embed(Op):
     reads_whole = True
 
     def work(self, inputs: Sequence[Signal]) -> Work:
-        return Work(adds=4, multiplies=1)
+        return Work(adds=4, multiplies=1, lookups=1 / self.out.width)
 
     def check(self, inputs: Sequence[Signal]) -> None:
         ids, rows = inputs[0], len(self.weights)

@@ -72,9 +72,9 @@ class Norm(Op):
     reads_whole = True
 
     def work(self, inputs: Sequence[Signal]) -> Work:
-        # Sum; widen and centre; size and peak; rescale (2); shift and sum squares; round and clip.
+        # Sum; widen and centre; size and peak; rescale (2); round and sum squares; round and clip.
         once = 1 / self.out.width
-        return Work(13 + 20 * once, multiplies=2 + once, lookups=once, divides=2 * once)
+        return Work(14 + 20 * once, multiplies=2 + once, lookups=once, divides=2 * once)
 
     def check(self, inputs: Sequence[Signal]) -> None:
         super().check(inputs)
@@ -110,7 +110,8 @@ class Encode(Op):
     arity = (2,)
 
     def work(self, inputs: Sequence[Signal]) -> Work:
-        return Work(adds=4, multiplies=1, divides=1 / self.out.width)
+        once = 1 / self.out.width
+        return Work(adds=4 + once, multiplies=1, divides=once)
 
     def check(self, inputs: Sequence[Signal]) -> None:
         super().check(inputs[:1])

@@ -92,8 +92,8 @@ class WKV(Op):
     state_words = 2
 
     def work(self, inputs: Sequence[Signal]) -> Work:
-        # Two gaps and their table indices (14), two moves of the average (7), p (2), clip (3).
-        return Work(adds=26, multiplies=2, lookups=3)
+        # Two gaps and their table indices (13), two moves of the average (10), p (2), y (4).
+        return Work(adds=29, multiplies=2, lookups=3)
 
     def check(self, inputs: Sequence[Signal]) -> None:
         super().check(inputs)
