@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from spikevox_neuro.ir.graph import Graph, membrane_of
 from spikevox_neuro.ir.linear import Input, Projection
-from spikevox_neuro.ir.op import Int32s
+from spikevox_neuro.ir.op import Int32s, Op
 from spikevox_neuro.ir.recurrent import LIF
 from spikevox_neuro.ir.tiles import Tile, reads
 from spikevox_neuro.simulators.kernels import instruction
 from spikevox_neuro.simulators.kernels.compiling import Array
+from spikevox_neuro.simulators.kernels.execute import OP_CODES
 from spikevox_neuro.simulators.kernels.vectors import CACHE_LINE
 
 _TALLY_MODES = {"count": instruction.TALLY_COUNTS, "bitwise": instruction.TALLY_BITS}
@@ -42,6 +43,8 @@ class Program:
         self.graph = graph
         self.tiles = sorted(tiles, key=lambda tile: order[tile.op])
         ops = [graph.ops[tile.op] for tile in self.tiles]
+        for op in dict.fromkeys(ops):
+            _check_runnable(graph, op)
         pairs = list(zip(ops, self.tiles, strict=True))
         channels = [
             [_cut(value, tile.channels) for _, value in op.constants("channels")]
@@ -95,8 +98,7 @@ class Program:
                 rows.append((instruction.RECALL, *operands))
                 latches.append((instruction.LATCH, *operands))
             elif not isinstance(op, Input):
-                op.require(hasattr(instruction, op.type_name.upper()), "has no kernel")
-                rows.append((getattr(instruction, op.type_name.upper()), *operands))
+                rows.append((OP_CODES[op.type_name], *operands))
             if count and op.out.kind != "dense":
                 mode = _TALLY_MODES.get(op.out.kind, instruction.TALLY_EVENTS)
                 rows.append((instruction.TALLY, *operands[:-3], self._tally_at[index], mode, 0))
@@ -150,6 +152,20 @@ def aligned_zeros(size: int, dtype: type) -> Array:
     """Zeros that begin on a cache line, so that a vector does not have to be read from two."""
     zeros: Array = np.zeros(size + CACHE_LINE, dtype)
     return zeros[-zeros.ctypes.data % CACHE_LINE // zeros.itemsize :][:size]
+
+
+def _check_runnable(graph: Graph, op: Op) -> None:
+    """Refuse an op that would otherwise be skipped, cut short or left out of the counts."""
+    op.require(isinstance(op, Input) or op.type_name in OP_CODES, "has no kernel")
+    # A LIF's membrane takes the place of an input, and a projection has no room but for `bits`.
+    sources = instruction.MAX_SOURCES - isinstance(op, LIF)
+    scalars = 1 if isinstance(op, Projection) else instruction.MAX_SCALARS
+    for kind, given, room in (
+        ("inputs", len(op.inputs), sources),
+        ("scalars", len([*op.constants("scalar")]), scalars),
+    ):
+        op.require(given <= room, f"has {given} {kind}; its instruction holds {room}")
+    op.work(graph.inputs_of(op))
 
 
 def _cut(array: Array, channels: range, rows: range | None = None) -> Array:

@@ -1,12 +1,18 @@
 """The simulator gives the same integers and counts however a run is cut up."""
 
+import os
+import re
+
 import numpy as np
 import pytest
+from faulty_ops import FAULTS
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_same, random_graph, random_inputs
+from support import ROOT, assert_same, random_graph, random_inputs
 
 from spikevox_neuro import api
+from spikevox_neuro.errors import BackendError
+from spikevox_neuro.simulators.lava.backend import LavaBackend
 from spikevox_neuro.simulators.sim import SimBackend
 
 
@@ -69,3 +75,16 @@ def test_another_models_state_is_refused(tiny):
     foreign = SimBackend(random_graph(0)).new_state()
     with pytest.raises(api.InputError, match="another model"):
         api.open_backend(tiny).feed({"ids": [1]}, foreign)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_sim_refuses_an_op_that_it_cannot_run_or_count(fault):
+    with pytest.raises(api.InputError, match=re.escape(f"Op o {fault}")):
+        SimBackend(FAULTS[fault])
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_lava_refuses_an_op_that_it_cannot_run_or_count(fault, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"), prepend=os.pathsep)
+    with pytest.raises(BackendError, match=re.escape(f"Op o {fault}")):
+        LavaBackend(FAULTS[fault]).close()

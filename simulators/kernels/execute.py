@@ -110,6 +110,17 @@ def _run_steps(op: Instruction, memory: Memory, first: int, last: int) -> None:
             elementwise.copy(state[: len(a)], a)
 
 
+OP_CODES: dict[str, int] = {
+    name.lower(): getattr(instruction, name)
+    for name in _run_steps.__code__.co_names
+    if name.isupper() and name not in ("RECALL", "LATCH", "TALLY")
+}
+"""The code of each op that has a branch above, which would skip any other code in silence.
+
+They are read from the function itself, so no second list is kept and no step pays for a check.
+"""
+
+
 @kernel
 def _run_share(op: Instruction, memory: Memory, sums: Array, share: int, shares: int) -> None:
     """One thread's share: some of a synapse's inputs if `sums` has room, else some steps."""

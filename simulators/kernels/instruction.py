@@ -25,6 +25,9 @@ import numpy as np
 
 TALLY_EVENTS, TALLY_COUNTS, TALLY_BITS = range(3)
 
+MAX_SOURCES = MAX_SCALARS = 2
+"""An instruction has room for the signals `a` and `b`, and for the scalars `p` and `q`."""
+
 _PLACE = np.dtype(
     [("slot", np.int64), ("width", np.int64), ("start", np.int64), ("size", np.int64)]
 )

@@ -111,7 +111,8 @@ class Op:
         return b"".join(t.tobytes() for _, t in self.constants("table") if self.table_bytes)
 
     def work(self, inputs: Sequence[Signal]) -> Work:
-        return Work()
+        """There is no default, since an op that was forgotten would be priced as free."""
+        raise InputError(f"Op {self.name} ({self.type_name}) declares no count of its work.")
 
     def check(self, inputs: Sequence[Signal]) -> None:
         """Raise unless the op is safe for every value that `inputs` can take."""
