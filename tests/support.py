@@ -21,6 +21,7 @@ from spikevox_neuro.ir.linear import (
 )
 from spikevox_neuro.ir.op import OP_TYPES
 from spikevox_neuro.ir.signals import Signal
+from spikevox_neuro.lm.loading import BUNDLED
 from spikevox_neuro.models.build import new_model
 from spikevox_neuro.models.config import ModelConfig
 from spikevox_neuro.profiles.loader import load_hardware
@@ -28,6 +29,7 @@ from spikevox_neuro.simulators.sim import SimBackend
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT.parent / "shared" / "data"
+SENTENCES = BUNDLED / "sentences.txt"
 
 
 def shared(name):

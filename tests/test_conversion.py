@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from common import stressed
-from support import random_weights
+from support import SENTENCES, random_weights
 
 from spikevox_neuro import api
 from spikevox_neuro.converters.equalise import equalised
@@ -39,6 +39,18 @@ def test_integer_perplexity_is_within_1_percent(name, valid_lines):
     for tokens in (lines, long):
         on_cpu, on_sim = perplexities(model, tokens)
         assert on_sim == pytest.approx(on_cpu, rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["spikevox-lm", "spikegpt-mini"])
+def test_integer_perplexity_is_within_1_percent_on_the_bundled_text(name):
+    model, random = api.load_model(name), np.random.default_rng(0)
+    lines = list(api.from_text(model, SENTENCES))
+    # On their 760 tokens, flipped spikes move perplexity by 2%. Other orders flip other spikes.
+    order = np.concatenate([random.permutation(len(lines)) for _ in range(14)])
+    long = api.Line([token for index in order for token in lines[index].ids][:10_000])
+    assert len(long.ids) == 10_000
+    on_cpu, on_sim = perplexities(model, [long])
+    assert on_sim == pytest.approx(on_cpu, rel=0.01)
 
 
 @pytest.mark.parametrize("dialect", ["run", "train"])

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import graph_around
+from support import SENTENCES, graph_around
 
 from spikevox_neuro import api
 from spikevox_neuro.energy import pricing
@@ -120,9 +120,50 @@ def test_the_released_architecture_saves_almost_nothing_but_on_paper():
     assert ratios["paper_formula"] > 10
 
 
+def headline(report):
+    """A row of the README's table: perplexity, MACs, ACs, and the three ratios."""
+    less = report.ratios["arithmetic"], report.ratios["with_memory"]
+    more = 1 / report.ratios["on_chip_vs_sram"]
+    return report.perplexity, report.per_token.macs, report.per_token.acs, *less, more
+
+
+@pytest.mark.parametrize(
+    ("name", "figures"),
+    [
+        ("spikegpt-mini", (11.4467, 1_582_867, 0, 1.22004, 1.20424, 587.93)),
+        ("spikevox-lm", (11.4877, 0, 184_884, 31.9869, 10.1741, 75.638)),
+    ],
+)
+def test_the_headline_figures_on_the_bundled_text(name, figures):
+    """Integers leave no room for noise: if one of these moves, so has the README's table."""
+    model = api.load_model(name)
+    report = api.profile(model, api.from_text(model, SENTENCES), lava_tokens=0)
+    assert headline(report) == pytest.approx(figures, rel=1e-4)
+    assert report.dense_per_token.macs == pytest.approx(1_974_699, abs=1)
+
+
+def test_the_spike_coded_figures_on_the_bundled_text():
+    """Calibration runs in floats, so another processor may round a few constants otherwise."""
+    model = api.load_model("spikegpt-mini")
+    lines = list(api.from_text(model, SENTENCES))
+    report = api.profile(api.convert(model, lines, coding="spikes"), lines, lava_tokens=0)
+    perplexity, *costs = headline(report)
+    assert perplexity == pytest.approx(11.55, rel=0.01)
+    assert costs == pytest.approx([0, 2_015_700, 4.141, 1.440, 580], rel=0.005)
+
+
+def test_the_dense_models_perplexity_on_the_bundled_text():
+    model = api.load_model("dense-lm")
+    scored = api.score(model, api.open_backend(model), api.from_text(model, SENTENCES))
+    assert scored.perplexity == pytest.approx(10.066, rel=1e-3)
+
+
 def test_the_spike_driven_model_earns_the_claim(valid_lines):
     model, dense = api.load_model("spikevox-lm"), api.load_model("dense-lm")
     report = api.profile(model, api.from_text(model, valid_lines), lava_tokens=0)
+    assert headline(report) == pytest.approx(
+        (15.2011, 0, 182_343, 32.265, 10.2991, 74.68), rel=1e-4
+    )
     assert report.per_token.macs == 0
     assert report.acs_per_synapse <= 0.10
     assert report.ratios["arithmetic"] >= 32
