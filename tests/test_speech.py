@@ -51,11 +51,14 @@ def test_lava_gives_sims_analysis_and_the_float_backends_its_flags(analyser):
         analyser.judge(heard, name).analysis for name in ("sim", "lava", "cpu", "dense")
     )
     assert lava.model_copy(update={"backend": "sim"}) == sim
-    assert flags_of(cpu) == SLIPS
-    assert set(flags_of(dense)) >= set(SLIPS)
+    assert flags_of(cpu) == flags_of(dense) == SLIPS
     assert (sim.scorer, dense.scorer) == ("spikevox-scorer", "dense-scorer")
     assert sim.cost[-1].macs == 0
     assert dense.cost[-1].energy_pj > 10 * sim.cost[-1].energy_pj
+
+
+def test_the_dense_scorer_flags_nothing_in_right_speech(analyser):
+    assert flags_of(analyser.judge(analyser.listen(RIGHT, SENTENCE), "dense").analysis) == []
 
 
 def test_the_scorers_are_small_and_of_one_size():
@@ -238,4 +241,5 @@ def test_scores_follow_the_experts(analyser):
     for row in good_rows(shared("speechocean762/dev.jsonl"))[::42]:
         ours += [p.score for p in phones_of(analyser.analyze(row.audio, row.text, words=row.words))]
         theirs += [score for word in row.fields["words"] for score in word["phone_scores"]]
-    assert np.corrcoef(ours, theirs)[0, 1] > 0.55
+    # These 583 phones give 0.66 to 0.69, by the front end's precision.
+    assert np.corrcoef(ours, theirs)[0, 1] > 0.65
