@@ -144,8 +144,8 @@ class Recogniser:
 def _room_scores(features: Floats, cepstra: Frames, variances: Floats) -> Floats:
     """A pause may also sound like this recording's quietest frames."""
     quiet = features[cepstra[:, 0] <= np.percentile(cepstra[:, 0], 10)].mean(axis=0)
-    scores: Floats = -((features - quiet) ** 2 / variances + np.log(variances)).sum(axis=1) / 2
-    return scores - _ROOM_COST
+    scores = -((features - quiet) ** 2 / variances + np.log(variances)).sum(axis=1) / 2
+    return np.asarray(scores - _ROOM_COST, np.float32)
 
 
 def _fit(scores: Floats, path: Alignment, span: Span) -> float:

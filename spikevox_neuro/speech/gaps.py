@@ -99,7 +99,8 @@ def _loudness(listening: Listening, start: int, stop: int) -> tuple[tuple[int, i
     ]
     decibels = [*shape.clip(-35), *np.percentile(level, [20, 80]).clip(-35), lull.std()]
     pause = hush if hush[1] > hush[0] else quiet
-    return (start + pause[0], start + pause[1]), [*np.log1p(counts), *decibels, timing.speech]
+    measures = np.array([*np.log1p(counts), *decibels, timing.speech], np.float64)
+    return (start + pause[0], start + pause[1]), measures.tolist()
 
 
 def _longest(mask: NDArray[np.bool_]) -> tuple[int, int]:

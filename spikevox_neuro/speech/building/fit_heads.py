@@ -47,7 +47,7 @@ def fit_heads(
 
 def _says_its_phones(recording: Recording) -> bool:
     scores = np.concatenate(recording.scores)
-    return recording.source != "learner" or (scores.min() >= 1.2 and scores.mean() >= 1.85)
+    return recording.source != "learner" or bool(scores.min() >= 1.2 and scores.mean() >= 1.85)
 
 
 def _train(
