@@ -157,4 +157,11 @@ def _integers(name: str, values: ArrayLike, signal: Signal) -> NDArray[np.int32]
         wrong = array[~((units >= signal.low) & (units <= signal.high))][0]
         low, high = signal.low * signal.scale, signal.high * signal.scale
         raise InputError(f"Input {name} holds {wrong}; the model takes {low:.10g} to {high:.10g}.")
+    if (
+        units is not array
+        and signal.kind != "graded"
+        and signal.scale == 1
+        and (units != array).any()
+    ):
+        raise InputError(f"Input {name} holds {array[units != array][0]}; it takes whole numbers.")
     return units.astype(np.int32)

@@ -98,3 +98,9 @@ def test_a_span_too_wide_for_the_neurons_is_warned_of(neuron, recwarn):
         network = api.load_network(neuron, 1, "real", (0, 999))
     with api.open_backend(network, "cpu") as cpu:
         assert cpu.feed({"input": [0.2] * 170}, cpu.new_state())["output"].sum() == 10
+
+
+def test_a_fraction_of_a_spike_is_refused_and_not_rounded(tiny):
+    backend = api.open_backend(tiny)
+    with pytest.raises(api.InputError, match=r"holds 0\.4; it takes whole numbers"):
+        backend.feed({"ids": [1.0, 0.4]}, backend.new_state())

@@ -58,7 +58,7 @@ tokens = together(
 )
 inputs = together(
     tokens,
-    click.option("--inputs", type=FILE, help="CSV with a row of inputs a step, and no header."),
+    click.option("--inputs", type=FILE, help="CSV with a row of inputs a step."),
     click.option(
         "--sequence-length", type=COUNT, help="Start from a fresh state after so many --inputs."
     ),
