@@ -7,7 +7,7 @@ import lzma
 import sys
 from pathlib import Path
 
-from spikevox_neuro.therapy.phrasing_rules import compiled
+from spikevox_neuro.apps.therapy.phrasing_rules import compiled
 from spikevox_neuro.training.corpus import renamed
 
 RENAME = [

@@ -14,17 +14,17 @@ import numpy as np
 import platformdirs
 from scipy import signal
 
-from spikevox_neuro.audio.decoding import Samples, decode, resampled
-from spikevox_neuro.audio.mfcc import Frames
-from spikevox_neuro.audio.voice import Voice
-from spikevox_neuro.calculator import grammar
-from spikevox_neuro.calculator.features import cepstra_of
-from spikevox_neuro.calculator.grammar import Words
-from spikevox_neuro.calculator.models import BUNDLED
-from spikevox_neuro.calculator.prompts import expressions, prompts
+from spikevox_neuro.apps.audio.decoding import Samples, decode, resampled
+from spikevox_neuro.apps.audio.mfcc import Frames
+from spikevox_neuro.apps.audio.voice import Voice
+from spikevox_neuro.apps.calculator import grammar
+from spikevox_neuro.apps.calculator.features import cepstra_of
+from spikevox_neuro.apps.calculator.grammar import Words
+from spikevox_neuro.apps.calculator.models import BUNDLED
+from spikevox_neuro.apps.calculator.prompts import expressions, prompts
+from spikevox_neuro.apps.speech.lexicon import listed
 from spikevox_neuro.files import read_lines
 from spikevox_neuro.outputs import replacing
-from spikevox_neuro.speech.lexicon import listed
 
 RATE = 8000
 Said = tuple[Samples, Words]

@@ -20,19 +20,19 @@ from calculator_data import OTHER_TAKES, RATE, TEST_TAKES, TEST_VOICES, Data, Sa
 from common import RESULTS, record
 from threadpoolctl import threadpool_limits
 
-from spikevox_neuro.audio.decoding import resampled
-from spikevox_neuro.calculator import grammar
-from spikevox_neuro.calculator.adaptation import Example, adapt
-from spikevox_neuro.calculator.answers import answer_to, hear
-from spikevox_neuro.calculator.calculator import Calculator
-from spikevox_neuro.calculator.conversation import Conversation
-from spikevox_neuro.calculator.features import cepstra_of
-from spikevox_neuro.calculator.grammar import Words
-from spikevox_neuro.calculator.models import BUNDLED, WordModels, save_models, starting_models
-from spikevox_neuro.calculator.recogniser import Recogniser
-from spikevox_neuro.reporting.calculator import report
+from spikevox_neuro.apps.audio.decoding import resampled
+from spikevox_neuro.apps.calculator import grammar
+from spikevox_neuro.apps.calculator.adaptation import Example, adapt
+from spikevox_neuro.apps.calculator.answers import answer_to, hear
+from spikevox_neuro.apps.calculator.calculator import Calculator
+from spikevox_neuro.apps.calculator.conversation import Conversation
+from spikevox_neuro.apps.calculator.features import cepstra_of
+from spikevox_neuro.apps.calculator.grammar import Words
+from spikevox_neuro.apps.calculator.models import BUNDLED, WordModels, save_models, starting_models
+from spikevox_neuro.apps.calculator.recogniser import Recogniser
+from spikevox_neuro.apps.calculator.report import report
+from spikevox_neuro.apps.store.database import Database
 from spikevox_neuro.reporting.document import write_markdown
-from spikevox_neuro.store.database import Database
 
 COUNTS = (0, 25, 50, 75)
 DRAWS = 2

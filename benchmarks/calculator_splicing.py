@@ -11,11 +11,11 @@ from itertools import pairwise
 import numpy as np
 from calculator_data import Reading, pronunciations
 
-from spikevox_neuro.audio.mfcc import Frames
-from spikevox_neuro.calculator.adaptation import Example
-from spikevox_neuro.calculator.grammar import Words
-from spikevox_neuro.calculator.models import PAUSE, WordModels
-from spikevox_neuro.calculator.viterbi import Span, align
+from spikevox_neuro.apps.audio.mfcc import Frames
+from spikevox_neuro.apps.calculator.adaptation import Example
+from spikevox_neuro.apps.calculator.grammar import Words
+from spikevox_neuro.apps.calculator.models import PAUSE, WordModels
+from spikevox_neuro.apps.calculator.viterbi import Span, align
 
 _PAUSE_FRAMES, _LONGEST_PHONE, _CANDIDATES = 12, 35, 8
 

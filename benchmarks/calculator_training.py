@@ -13,13 +13,20 @@ from calculator_data import RATE, TRAINING_VOICES, Data, Said, digit_strings, pr
 from calculator_splicing import Splicer
 from scipy.linalg import eigh
 
-from spikevox_neuro.audio.mfcc import COEFFICIENTS, in_context
-from spikevox_neuro.calculator import grammar
-from spikevox_neuro.calculator.adaptation import Example
-from spikevox_neuro.calculator.features import cepstra_of, loud
-from spikevox_neuro.calculator.models import BUNDLED, OTHER, PAUSE, REACH, WordModels, save_models
-from spikevox_neuro.calculator.prompts import expressions, prompts
-from spikevox_neuro.calculator.viterbi import align
+from spikevox_neuro.apps.audio.mfcc import COEFFICIENTS, in_context
+from spikevox_neuro.apps.calculator import grammar
+from spikevox_neuro.apps.calculator.adaptation import Example
+from spikevox_neuro.apps.calculator.features import cepstra_of, loud
+from spikevox_neuro.apps.calculator.models import (
+    BUNDLED,
+    OTHER,
+    PAUSE,
+    REACH,
+    WordModels,
+    save_models,
+)
+from spikevox_neuro.apps.calculator.prompts import expressions, prompts
+from spikevox_neuro.apps.calculator.viterbi import align
 
 FEATURES, COMPONENTS, OTHER_STATES = 30, 8, 64
 LEARNERS = "learners"

@@ -12,17 +12,17 @@ from typing import Any
 
 import torch
 
-from spikevox_neuro.models.build import new_model
-from spikevox_neuro.models.config import ModelConfig
+from spikevox_neuro.models.config import FAMILIES
+from spikevox_neuro.models.families.stack import LanguageConfig
 
-PUBLISHED = ModelConfig.sized("spikegpt", vocabulary=50_277, width=768, layers=18)
+PUBLISHED = FAMILIES["spikegpt"].sized(vocabulary=50_277, width=768, layers=18)
 RESULTS = Path(__file__).parent.parent / "reports"
 
 
-def random_checkpoint(config: ModelConfig = PUBLISHED) -> dict[str, torch.Tensor]:
+def random_checkpoint(config: LanguageConfig = PUBLISHED) -> dict[str, torch.Tensor]:
     """Random weights in the authors' format, strong enough that the neurons fire."""
     torch.manual_seed(0)
-    return new_model(config).state_dict()
+    return config.module().state_dict()
 
 
 def stressed(weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:

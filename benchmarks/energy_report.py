@@ -13,9 +13,9 @@ from common import RESULTS
 from scipy.optimize import brentq
 
 from spikevox_neuro import api
+from spikevox_neuro.defaults import LEVELS
+from spikevox_neuro.energy.cost import Cost, cost
 from spikevox_neuro.ir.activity import Activity
-from spikevox_neuro.lm.costing import Cost, cost, placement_of
-from spikevox_neuro.lm.defaults import LEVELS
 from spikevox_neuro.reporting.document import Heading, Part, Plot, Table, write_markdown
 from spikevox_neuro.reporting.plots import plain_log_ticks, plotting
 from spikevox_neuro.reporting.units import energy, energy_range, figure, share, verdict
@@ -68,7 +68,7 @@ def measure(name: str, family: str, model: api.Model, text: Path) -> Entry:
         model,
         perplexity,
         activity,
-        cost(model, activity, placement_of(model, LOIHI2)),
+        cost(model, activity, LOIHI2),
     )
 
 
@@ -102,7 +102,9 @@ def break_even(ours: Entry, view: str, baseline_pj: float) -> str:
             name: np.minimum(counted * rate / ours.rate, most).astype(np.int64)
             for name, counted in ours.activity.tallies.items()
         }
-        priced = cost(ours.model, replace(ours.activity, tallies=tallies), ours.cost.placement)
+        priced = cost(
+            ours.model, replace(ours.activity, tallies=tallies), LOIHI2, ours.cost.placement
+        )
         return (priced.views[view].energy_pj or 0) - baseline_pj
 
     if excess(0) > 0:
@@ -141,7 +143,7 @@ def trade_off_plot(rows: list[Entry]) -> Plot:
 
 def losses(ours: Entry, dense: Entry, rival: Entry) -> list[Part]:
     views, chip = ours.cost.views, ours.cost.chip
-    binary = cost(ours.model, ours.activity, placement_of(ours.model, LOIHI1))
+    binary = cost(ours.model, ours.activity, LOIHI1)
     whole = views["on_chip_vs_sram"].energy_pj or 0
     dynamic = whole - chip.energy_pj["static"].high
     arithmetic = views["arithmetic"]

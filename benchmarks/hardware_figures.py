@@ -12,21 +12,21 @@ import torch
 from common import PUBLISHED, cpu_seconds, random_checkpoint
 
 from spikevox_neuro import api
-from spikevox_neuro.energy.placing import memory_bound, usual_hops
+from spikevox_neuro.converters.placement.search import memory_bound, place, usual_hops
+from spikevox_neuro.data.sequences import InputSequence
+from spikevox_neuro.energy.cost import cost
+from spikevox_neuro.energy.on_chip import OnChip, on_chip
 from spikevox_neuro.ir.activity import Activity
-from spikevox_neuro.lm.costing import cost, placement_of
-from spikevox_neuro.lm.counting import counted
-from spikevox_neuro.lm.examples import example_lines
-from spikevox_neuro.lm.networks import Runnable
-from spikevox_neuro.lm.on_chip import OnChip, on_chip
-from spikevox_neuro.lm.sequences import Given, steps_in
-from spikevox_neuro.models.config import ModelConfig
+from spikevox_neuro.models.config import FAMILIES
+from spikevox_neuro.models.model import Model
+from spikevox_neuro.pipeline.counting import counted
+from spikevox_neuro.pipeline.examples import example_lines
 from spikevox_neuro.profiles.hardware import Hardware
 from spikevox_neuro.simulators.sim import SimBackend
 
 SHAPES = {
     "216M shape": PUBLISHED,
-    "370M stand-in": ModelConfig.sized("spikegpt", vocabulary=32_000, width=1024, layers=24),
+    "370M stand-in": FAMILIES["spikegpt"].sized(vocabulary=32_000, width=1024, layers=24),
 }
 LOIHI2 = api.load_hardware("loihi2")
 RANDOM_TOKENS, TIMED_TOKENS, ROUNDS = 64, 20_000, 7
@@ -37,11 +37,11 @@ NIR_SEQUENCES, NIR_STEPS, NIR_RATE = 32, 100, 0.1
 class Run:
     """A model with its input and, for each weight width, its counts."""
 
-    def __init__(self, name: str, model: Runnable, lines: list[Given] | None = None) -> None:
+    def __init__(self, name: str, model: Model, lines: list[InputSequence] | None = None) -> None:
         self.name, self.model, self.lines = name, model, lines or example_lines(model)[1]
-        self._counted: dict[int, tuple[Runnable, Activity]] = {}
+        self._counted: dict[int, tuple[Model, Activity]] = {}
 
-    def at(self, bits: int = 8) -> tuple[Runnable, Activity]:
+    def at(self, bits: int = 8) -> tuple[Model, Activity]:
         if bits not in self._counted:
             model = api.with_weight_bits(self.model, bits)
             with api.open_backend(model) as backend:
@@ -52,9 +52,9 @@ class Run:
         """With the CPU seconds that placing took. Weights are as wide as the cores allow."""
         model, activity = self.at(min(8, hardware.limits(["weight_bits"]).get("weight_bits", 8)))
         began = time.process_time()
-        placement = placement_of(model, hardware, activity, method)
+        placement = place(model.graph, hardware, method, activity)
         seconds = time.process_time() - began
-        return on_chip(placement, cost(model, activity, placement).chip), seconds
+        return on_chip(placement, cost(model, activity, hardware, placement).chip), seconds
 
 
 def shaped(name: str, cache: Path) -> Run:
@@ -82,7 +82,7 @@ def placements(run: Run) -> tuple[dict[str, Any], OnChip]:
     found = {method: run.on(LOIHI2, method) for method in ("order", "cores", "latency")}
     row = {method: summary(chip) | {"cpu_s": s} for method, (chip, s) in found.items()}
     return row | {
-        "memory_bound": memory_bound(model.graph, placement_of(model, LOIHI2)),
+        "memory_bound": memory_bound(model.graph, place(model.graph, LOIHI2)),
         "random_hops": usual_hops(model.graph, LOIHI2, activity)[1],
     }, found["cores"][0]
 
@@ -91,7 +91,7 @@ def counting_cost(run: Run) -> dict[str, float]:
     """CPU time over that of an uncounted run. The three take turns."""
     model, lines = run.model, run.lines
     if len(lines) > 1:
-        lines = lines * -(-TIMED_TOKENS // sum(map(steps_in, lines)))
+        lines = lines * -(-TIMED_TOKENS // sum(map(len, lines)))
     plain, tallying = SimBackend(model.graph, 1, count=False), SimBackend(model.graph, 1)
     jobs = (
         lambda: api.score(model, plain, lines),
@@ -100,7 +100,7 @@ def counting_cost(run: Run) -> dict[str, float]:
     )
     rounds = [[cpu_seconds(job) for job in jobs] for _ in range(ROUNDS)]
     totals, steps = (statistics.median(own[i] / own[0] for own in rounds) for i in (1, 2))
-    return {"tokens": sum(map(steps_in, lines)), "totals": totals, "with_steps": steps}
+    return {"tokens": sum(map(len, lines)), "totals": totals, "with_steps": steps}
 
 
 def nir_rates(folder: Path) -> dict[str, dict[str, list[float]]]:
@@ -110,7 +110,7 @@ def nir_rates(folder: Path) -> dict[str, dict[str, list[float]]]:
         network = api.load_network(folder / f"{name}.nir", dt)
         shape = NIR_SEQUENCES, NIR_STEPS, network.graph.signals["input"].width
         lines = [*map(api.Steps, np.random.default_rng(7).random(shape) < NIR_RATE)]
-        rates[name] = {population: [] for population in network.populations}
+        rates[name] = {population: [] for population in network.config.network.populations}
         for backend_name in "sim", "cpu":
             with api.open_backend(network, backend_name) as backend:
                 activity = counted(network, backend, lines).activity
@@ -121,11 +121,11 @@ def nir_rates(folder: Path) -> dict[str, dict[str, list[float]]]:
 
 def baselines(run: Run, names: list[str]) -> list[dict[str, Any]]:
     model, activity = run.at()
-    placement, rows = placement_of(model, api.load_hardware("cmos7")), []
+    hardware, rows = api.load_hardware("cmos7"), []
     for name in names:
         for precision, context in ("int8", 1), ("int8", 1024), ("fp16", 1024):
             priced = cost(
-                model, activity, placement, baseline=api.load_baseline(name, precision, context)
+                model, activity, hardware, baseline=api.load_baseline(name, precision, context)
             )
             view = priced.views["with_memory"]
             rows.append(

@@ -19,7 +19,7 @@ from common import RESULTS
 from hardware_figures import Run
 
 from spikevox_neuro import api
-from spikevox_neuro.lm.loading import bundled_models
+from spikevox_neuro.models.loading import bundled_models
 from spikevox_neuro.profiles.loader import bundled_hardware
 from spikevox_neuro.reporting.chip_plots import mesh_plot
 from spikevox_neuro.reporting.document import Heading, Part, Table, write_markdown

@@ -11,10 +11,11 @@ import sanafe
 from common import cpu_seconds
 
 from spikevox_neuro import api
-from spikevox_neuro.converters.placement import Placement
-from spikevox_neuro.energy.pricing import summed
-from spikevox_neuro.lm.costing import cost, placement_of
-from spikevox_neuro.lm.counting import counted
+from spikevox_neuro.converters.placement.packing import Placement
+from spikevox_neuro.converters.placement.search import place
+from spikevox_neuro.energy.cost import cost
+from spikevox_neuro.pipeline.counting import counted
+from spikevox_neuro.profiles.estimate import summed
 
 SIZES, THRESHOLD, LEAK = (192, 384, 384, 64), 600, 0.25
 STEPS, QUIET_STEPS, RATE = 400, 20, 0.1
@@ -80,12 +81,12 @@ def compared(recurrent: bool, method: str) -> dict[str, Any]:
         ours_s = statistics.median(
             cpu_seconds(lambda: counted(network, backend, lines)) for _ in range(ROUNDS)
         )
-    placement = placement_of(network, hardware, activity, method)
+    placement = place(network.graph, hardware, method, activity)
     spare = min(set(range(1, placement.mesh.slots)) - set(placement.slots))
     placement = replace(placement, slots=[slot or spare for slot in placement.slots])
-    chip = cost(network, activity, placement).chip
+    chip = cost(network, activity, hardware, placement).chip
     timed_s = ours_s + statistics.median(
-        cpu_seconds(lambda: cost(network, activity, placement)) for _ in range(ROUNDS)
+        cpu_seconds(lambda: cost(network, activity, hardware, placement)) for _ in range(ROUNDS)
     )
     times = hardware.events_ns.model_copy(update={"back_pressure": None})
     free = replace(placement, hardware=hardware.model_copy(update={"events_ns": times}))
@@ -101,7 +102,9 @@ def compared(recurrent: bool, method: str) -> dict[str, Any]:
         "synaptic_events": [round(events), theirs["spikes"]],
         "energy_pj_per_step": [dynamic.high, theirs["energy"]["total"] * 1e12 / STEPS],
         "ns_per_step": [chip.prefill.token_ns.high, theirs["sim_time"] * 1e9 / STEPS],
-        "ns_without_back_pressure": cost(network, activity, free).chip.prefill.token_ns.high,
+        "ns_without_back_pressure": cost(
+            network, activity, free.hardware, free
+        ).chip.prefill.token_ns.high,
         "events_per_s": [events / ours_s, theirs["spikes"] / theirs_s],
         "events_per_s_with_timing": events / timed_s,
     }

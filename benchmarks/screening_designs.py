@@ -5,8 +5,8 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
-from spikevox_neuro.screening.cohort import FOLDS, Cohort, balanced_accuracy, dealings
-from spikevox_neuro.screening.selection import Scaler, pools_of
+from spikevox_neuro.apps.screening.cohort import FOLDS, Cohort, balanced_accuracy, dealings
+from spikevox_neuro.apps.screening.selection import Scaler, pools_of
 
 
 def forward_five(z: np.ndarray, y: np.ndarray) -> list[int]:

@@ -15,15 +15,15 @@ from scipy.stats import spearmanr
 from screening_designs import other_designs
 from threadpoolctl import threadpool_limits
 
-from spikevox_neuro.audio.decoding import RATE, Samples, decode
+from spikevox_neuro.apps.audio.decoding import RATE, Samples, decode
+from spikevox_neuro.apps.screening import phonation
+from spikevox_neuro.apps.screening.cohort import Cohort, dealings, load_cohort
+from spikevox_neuro.apps.screening.evaluation import evaluate_cohort
+from spikevox_neuro.apps.screening.report import write_screening
+from spikevox_neuro.apps.screening.results import Evaluation
+from spikevox_neuro.apps.screening.selection import nested, pools_of
 from spikevox_neuro.reporting.document import Heading, Part, Table
-from spikevox_neuro.reporting.screening import write_screening
 from spikevox_neuro.reporting.units import figure, share
-from spikevox_neuro.screening import phonation
-from spikevox_neuro.screening.cohort import Cohort, dealings, load_cohort
-from spikevox_neuro.screening.evaluation import evaluate_cohort
-from spikevox_neuro.screening.results import Evaluation
-from spikevox_neuro.screening.selection import nested, pools_of
 
 MANIFEST = Path(__file__).parents[2] / "shared" / "data" / "als" / "manifest.csv"
 SHARED_WITH_PRAAT = ("pitch", "jitter local", "shimmer local", "hnr")

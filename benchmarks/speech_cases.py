@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from spikevox_neuro.speech import lexicon
-from spikevox_neuro.speech.building import errors, synthesis
-from spikevox_neuro.speech.building.recording import words_of
-from spikevox_neuro.speech.listening import Prompt
-from spikevox_neuro.speech.prompt import Word
+from spikevox_neuro.apps.speech import lexicon
+from spikevox_neuro.apps.speech.listening import Prompt
+from spikevox_neuro.apps.speech.prompt import Word
+from spikevox_neuro.apps.speech.training import errors, synthesis
+from spikevox_neuro.apps.speech.training.recording import words_of
 
 KINDS = {kind: category for kind, category in errors.KINDS.items() if category}
 

@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_score
 from speech_intervals import FIGURES, interval
 
+from spikevox_neuro.apps.speech.equations import severity
+from spikevox_neuro.apps.speech.phones import CATEGORIES, TABLE, bare
+from spikevox_neuro.apps.speech.training.fit_scorer import WRONG_BELOW
 from spikevox_neuro.reporting.document import Heading, Plot, Table
 from spikevox_neuro.reporting.plots import plotting
-from spikevox_neuro.speech.building.fit_scorer import WRONG_BELOW
-from spikevox_neuro.speech.equations import severity
-from spikevox_neuro.speech.phones import CATEGORIES, TABLE, bare
 
 
 def pcc(a, b):

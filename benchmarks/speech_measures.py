@@ -10,15 +10,15 @@ import speech_cases as cases
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from spikevox_neuro import api
-from spikevox_neuro.audio.decoding import RATE, decode
-from spikevox_neuro.audio.manifest import good_rows
-from spikevox_neuro.audio.voice import Voice
-from spikevox_neuro.speech.analyser import Analyser
-from spikevox_neuro.speech.building import corpus, errors, rebuild, splicing
-from spikevox_neuro.speech.fluency import KINDS as DYSFLUENCIES
-from spikevox_neuro.speech.frames import Frames, frames_of
-from spikevox_neuro.speech.listening import Prompt
-from spikevox_neuro.speech.scoring import TrainedScorer
+from spikevox_neuro.apps.audio.decoding import RATE, decode
+from spikevox_neuro.apps.audio.manifest import good_rows
+from spikevox_neuro.apps.audio.voice import Voice
+from spikevox_neuro.apps.speech.analyser import Analyser
+from spikevox_neuro.apps.speech.fluency import KINDS as DYSFLUENCIES
+from spikevox_neuro.apps.speech.frames import Frames, frames_of
+from spikevox_neuro.apps.speech.listening import Prompt
+from spikevox_neuro.apps.speech.scoring import TrainedScorer
+from spikevox_neuro.apps.speech.training import corpus, errors, rebuild, splicing
 
 EACH_KIND, SEED = 100, 4
 TEST_VOICES = {"en_US-john-medium": ("rhotic", 70), "en_GB-cori-high": ("non-rhotic", 30)}

@@ -17,9 +17,9 @@ from speech_intervals import FIGURES, rate
 from speech_measures import EACH_KIND, Measures
 
 from spikevox_neuro import api
+from spikevox_neuro.apps.speech.fluency import KINDS as DYSFLUENCIES
 from spikevox_neuro.reporting.document import Heading, Table, write_markdown
 from spikevox_neuro.reporting.units import energy, figure
-from spikevox_neuro.speech.fluency import KINDS as DYSFLUENCIES
 
 
 def error_table(source, outcomes, groups):

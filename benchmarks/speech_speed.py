@@ -12,9 +12,9 @@ from common import record, side_by_side
 from transformers import Wav2Vec2ForCTC
 
 from spikevox_neuro import api
-from spikevox_neuro.audio.decoding import RATE, decode
-from spikevox_neuro.audio.manifest import good_rows
-from spikevox_neuro.speech.acoustic_shape import NAME
+from spikevox_neuro.apps.audio.decoding import RATE, decode
+from spikevox_neuro.apps.audio.manifest import good_rows
+from spikevox_neuro.apps.speech.acoustic_shape import NAME
 
 
 def main():

@@ -22,9 +22,8 @@ import torch
 from common import PUBLISHED, random_checkpoint, record, side_by_side
 
 from spikevox_neuro import api
-from spikevox_neuro.converters.spike_coding import spike_coded
-from spikevox_neuro.lm.defaults import LEVELS
-from spikevox_neuro.lm.loading import BUNDLED
+from spikevox_neuro.converters.lowering.spike_coding import spike_coded
+from spikevox_neuro.defaults import BUNDLED, LEVELS
 from spikevox_neuro.simulators.sim import SimBackend
 
 STEPS, SEQUENCE = 12, 192

@@ -9,7 +9,7 @@ from common import PUBLISHED, random_checkpoint, record, stressed
 from numpy.typing import NDArray
 
 from spikevox_neuro import api
-from spikevox_neuro.lm.backends import spiking_signals
+from spikevox_neuro.pipeline.agreement import spiking_signals
 
 SEQUENCES, LENGTH = 16, 96
 

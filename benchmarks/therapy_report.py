@@ -14,12 +14,12 @@ from build_phrasing import training_lines
 from common import RESULTS
 
 from spikevox_neuro import api
+from spikevox_neuro.apps.speech import lexicon
+from spikevox_neuro.apps.speech.phones import CATEGORIES
+from spikevox_neuro.apps.therapy.targets import Target
+from spikevox_neuro.apps.therapy.vocabulary import words_in
+from spikevox_neuro.apps.therapy.weights import LEVELS
 from spikevox_neuro.reporting.document import Heading, Table, write_markdown
-from spikevox_neuro.speech import lexicon
-from spikevox_neuro.speech.phones import CATEGORIES
-from spikevox_neuro.therapy.targets import Target
-from spikevox_neuro.therapy.vocabulary import words_in
-from spikevox_neuro.therapy.weights import LEVELS
 
 LABELS = Path(__file__).with_name("therapy_labels.toml")
 

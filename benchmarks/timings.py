@@ -24,9 +24,9 @@ from common import random_checkpoint
 from timing_jobs import JOBS, warm_seconds
 
 from spikevox_neuro import api
-from spikevox_neuro.audio.decoding import RATE, as_wav, decode
-from spikevox_neuro.audio.manifest import good_rows
-from spikevox_neuro.models.config import ModelConfig
+from spikevox_neuro.apps.audio.decoding import RATE, as_wav, decode
+from spikevox_neuro.apps.audio.manifest import good_rows
+from spikevox_neuro.models.config import FAMILIES
 from spikevox_neuro.reporting.document import Heading, Table, show, write_markdown
 
 HERE = Path(__file__).resolve().parent
@@ -42,7 +42,7 @@ def write_inputs(data, n, practice):
     Path("grid.toml").write_text(
         'text = "text.txt"\nweight_bits = [8, 4]\nhardware = ["loihi2", "cmos7"]'
     )
-    torch.save(random_checkpoint(ModelConfig.sized("spikegpt", 997, 203, n)), "odd.pth")
+    torch.save(random_checkpoint(FAMILIES["spikegpt"].sized(997, 203, n)), "odd.pth")
     shutil.copy(data / "nir" / "braille_noDelay_bias_zero.nir", "network.nir")
     np.savetxt("steps.csv", np.random.default_rng(0).random((5000 * n, 12)) < 0.1, "%d", ",")
     first, *rows = good_rows(data / "librispeech" / "manifest.jsonl")

@@ -11,7 +11,7 @@ from spikevox_neuro.ir.signals import Signal
 Grade = Literal["P", "S", "M", "U"]
 """P: the owner's own text. S: a third party's. M: computed from such figures. U: assumed."""
 
-_MOST_PER_CHIP, _LARGEST = 1 << 20, 10**15
+_MAX_PER_CHIP, _LARGEST = 1 << 20, 10**15
 
 
 class _Table(BaseModel):
@@ -82,8 +82,8 @@ class Cores(_Table):
 
     @model_validator(mode="after")
     def _drawable(self) -> Cores:
-        if self.per_chip.value > _MOST_PER_CHIP:
-            raise ValueError(f"per_chip is at most {_MOST_PER_CHIP:,}")
+        if self.per_chip.value > _MAX_PER_CHIP:
+            raise ValueError(f"per_chip is at most {_MAX_PER_CHIP:,}")
         return self
 
 

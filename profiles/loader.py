@@ -1,13 +1,12 @@
 """Reading a profile by its bundled name or from a TOML file."""
 
-import tomllib
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from spikevox_neuro.errors import InputError, first_problem
-from spikevox_neuro.files import legible
+from spikevox_neuro.files import legible, read_toml
 from spikevox_neuro.profiles.hardware import Hardware
 
 _FOLDER = Path(__file__).parent
@@ -31,10 +30,7 @@ def _content(name: str | Path) -> dict[str, Any]:
     path = _FOLDER / f"{str(name).lower()}.toml" if str(name).lower() in known else Path(name)
     if not path.is_file():
         raise InputError(f"Hardware {name} is neither a file nor one of {', '.join(known)}.")
-    try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"Hardware profile {name} is not UTF-8 TOML: {error}.") from None
+    content = read_toml(path)
     content.setdefault("name", legible(path.stem))
     if (base := content.pop("extends", None)) is None:
         return content

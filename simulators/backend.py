@@ -10,10 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.activity import Activity, Sink
-from spikevox_neuro.ir.signals import Signal
-
-Values = dict[str, NDArray[np.floating[Any]]]
-"""Real values [step, channel] by signal name."""
+from spikevox_neuro.ir.signals import Signal, Values
 
 
 @dataclass
@@ -32,6 +29,8 @@ class Backend(ABC):
     """Runs one model. Use it as a context manager, and from one thread at a time."""
 
     name: str
+    rounds_inputs = True
+    """Whether `_feed` is given its inputs as their signals' integers, or else as reals."""
 
     def __init__(
         self, inputs: Mapping[str, Signal], outputs: Sequence[str], readable: Sequence[str]
@@ -65,23 +64,27 @@ class Backend(ABC):
             raise InputError(f"Backend {self.name} has no signal {unknown} to read.")
         if inputs.keys() != self.inputs.keys():
             raise InputError(f"The model takes the inputs {list(self.inputs)}, not {list(inputs)}.")
-        integers = {name: _integers(name, inputs[name], s) for name, s in self.inputs.items()}
-        steps = max(map(len, integers.values()))
+        given: dict[str, NDArray[Any]] = {
+            name: _integers(name, inputs[name], s) for name, s in self.inputs.items()
+        }
+        if not self.rounds_inputs:
+            given = {n: np.asarray(inputs[n], float).reshape(x.shape) for n, x in given.items()}
+        steps = max(map(len, given.values()))
         if lengths is None:
             lengths = [steps // max(1, len(states))] * len(states)
         if (
             not steps
             or len(lengths) != len(states)
-            or any(len(values) != sum(lengths) for values in integers.values())
+            or any(len(values) != sum(lengths) for values in given.values())
             or min(lengths) < 1
         ):
             raise InputError(f"{steps} steps cannot be shared as {list(lengths)} among the states.")
         if len(states) > 1 and len({id(state) for state in states}) < len(states):
             raise InputError("A state is listed twice; use its copy().")
         if self.sink is None:
-            values = self._feed(integers, states, lengths, read)
+            values = self._feed(given, states, lengths, read)
         elif self.readable.issuperset(self.sink.signals):
-            values = self._feed_to(self.sink, integers, states, lengths, read)
+            values = self._feed_to(self.sink, given, states, lengths, read)
         else:
             raise InputError(f"Backend {self.name} lacks some of the signals that its sink takes.")
         self._activity.steps += steps
@@ -93,7 +96,7 @@ class Backend(ABC):
     @abstractmethod
     def _feed(
         self,
-        inputs: dict[str, NDArray[np.int32]],
+        inputs: dict[str, NDArray[Any]],
         states: Sequence[State],
         lengths: Sequence[int],
         read: Sequence[str],
@@ -102,7 +105,7 @@ class Backend(ABC):
     def _feed_to(
         self,
         sink: Sink,
-        inputs: dict[str, NDArray[np.int32]],
+        inputs: dict[str, NDArray[Any]],
         states: Sequence[State],
         lengths: Sequence[int],
         read: Sequence[str],

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from spikevox_neuro.ir.activity import Activity, Sink
 from spikevox_neuro.ir.graph import Graph
+from spikevox_neuro.ir.signals import Values
 from spikevox_neuro.ir.tiles import whole
-from spikevox_neuro.simulators.backend import Backend, State, Values, check_states, real
+from spikevox_neuro.simulators.backend import Backend, State, check_states, real
 from spikevox_neuro.simulators.kernels.execute import execute
 from spikevox_neuro.simulators.kernels.instruction import INSTRUCTION
 from spikevox_neuro.simulators.program import Program, aligned_zeros, signal_in
 
-_MOST_STEPS = 192
+_MAX_STEPS = 192
 """Steps in one call of the interpreter: enough to reuse each weight, few enough to stay cached."""
 
 # numba's fallback thread pool aborts the process if two callers enter it at once.
@@ -71,7 +72,7 @@ class SimBackend(Backend):
             self._listing((*read, *sink.signals) if sink else read),
             self._graph.signals,
         )
-        most = min(len(lanes), _MOST_STEPS)
+        most = min(len(lanes), _MAX_STEPS)
         if len(self._signals) < listing.width * most:
             self._signals = aligned_zeros(listing.width * most, np.int32)
         chunks: dict[str, list[NDArray[np.floating]]] = {name: [] for name in read}

@@ -1,11 +1,15 @@
 """Reading users' text files, and naming things after files."""
 
 import os
+import tomllib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from spikevox_neuro.errors import InputError
+from pydantic import BaseModel, ValidationError
+
+from spikevox_neuro.errors import InputError, first_problem
 
 MAX_LINE = 32_000_000
 """Characters: enough for a row with a number for each channel of the widest signal."""
@@ -42,3 +46,21 @@ def read_lines(path: Path, longest: int = MAX_LINE) -> list[str]:
 def legible(name: str | Path) -> str:
     r"""A file's name as valid text. A byte that is not UTF-8 becomes an escape such as \xe9."""
     return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is not UTF-8 TOML: {error}.") from None
+
+
+def read_settings[Settings: BaseModel](path: Path, kind: type[Settings]) -> Settings:
+    """A user's TOML file, checked."""
+    try:
+        settings = kind.model_validate(read_toml(path))
+    except ValidationError as error:
+        raise InputError(f"{path}: {first_problem(error)}.") from None
+    if not settings.model_fields_set:
+        raise InputError(f"{path} sets nothing. Its keys are {', '.join(kind.model_fields)}.")
+    return settings

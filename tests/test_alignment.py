@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax
 
-from spikevox_neuro.speech import ctc, equations
-from spikevox_neuro.speech.alignment import align, alternatives
-from spikevox_neuro.speech.building import errors
-from spikevox_neuro.speech.phones import BLANK, INDEX, PHONES
-from spikevox_neuro.speech.scoring import pieces
-from spikevox_neuro.speech.transcript import Transcript
+from spikevox_neuro.apps.speech import ctc, equations
+from spikevox_neuro.apps.speech.alignment import align, alternatives
+from spikevox_neuro.apps.speech.phones import BLANK, INDEX, PHONES
+from spikevox_neuro.apps.speech.scoring import pieces
+from spikevox_neuro.apps.speech.training import errors
+from spikevox_neuro.apps.speech.transcript import Transcript
 
 RED_CAT = [[("R", "EH1", "D")], [("K", "AE1", "T")]]
 

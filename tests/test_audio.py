@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from speaking import RIGHT, encoded
 
 from spikevox_neuro import api
-from spikevox_neuro.audio.decoding import RATE, as_wav, decode
-from spikevox_neuro.audio.manifest import BadRow, read_manifest
-from spikevox_neuro.speech import lexicon
-from spikevox_neuro.speech.phones import INDEX, bare, categories_of
-from spikevox_neuro.speech.prompt import read_prompt
+from spikevox_neuro.apps.audio.decoding import RATE, as_wav, decode
+from spikevox_neuro.apps.audio.manifest import BadRow, read_manifest
+from spikevox_neuro.apps.speech import lexicon
+from spikevox_neuro.apps.speech.phones import INDEX, bare, categories_of
+from spikevox_neuro.apps.speech.prompt import read_prompt
 
 TONE = 0.3 * np.sin(2 * np.pi * 440 * np.arange(RATE) / RATE)
 

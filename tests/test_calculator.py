@@ -13,17 +13,17 @@ from hypothesis import strategies as st
 from support import shared
 from voices import DOZENS, SUM, as_pcm, clip, talk, write_lessons
 
-from spikevox_neuro.audio.decoding import as_wav, decode
-from spikevox_neuro.calculator import profile, viterbi
-from spikevox_neuro.calculator.adaptation import Example
-from spikevox_neuro.calculator.calculator import Calculator
-from spikevox_neuro.calculator.conversation import Conversation
-from spikevox_neuro.calculator.grammar import DIGITS
-from spikevox_neuro.calculator.models import PAUSE, starting_models
+from spikevox_neuro.apps.audio.decoding import as_wav, decode
+from spikevox_neuro.apps.calculator import profile, viterbi
+from spikevox_neuro.apps.calculator.adaptation import Example
+from spikevox_neuro.apps.calculator.calculator import Calculator
+from spikevox_neuro.apps.calculator.conversation import Conversation
+from spikevox_neuro.apps.calculator.grammar import DIGITS
+from spikevox_neuro.apps.calculator.models import PAUSE, starting_models
+from spikevox_neuro.apps.store import voice_profiles
+from spikevox_neuro.apps.store.database import Database
 from spikevox_neuro.cli import main
 from spikevox_neuro.errors import InputError, NotFoundError
-from spikevox_neuro.store import voice_profiles
-from spikevox_neuro.store.database import Database
 
 RESULTS = {
     SUM: 5,
@@ -190,7 +190,7 @@ def test_a_full_profile_drops_common_words_before_rare_ones():
     cepstra = np.zeros((1000, 13), np.float32)
     full = profile.Profile().taught([Example(cepstra, ("sine",))])
     full = full.taught([Example(cepstra, DIGITS) for _ in range(100)])
-    assert sum(len(example.cepstra) for example in full.examples) == profile.MOST_FRAMES
+    assert sum(len(example.cepstra) for example in full.examples) == profile.MAX_FRAMES
     assert full.heard["sine"] == 1
 
 

@@ -13,10 +13,10 @@ from playwright.sync_api import expect, sync_playwright
 from test_dashboard import CHROMIUM, look, press, record
 from voices import DOZENS, SUM, as_pcm, clip, talk
 
-from spikevox_neuro.audio.decoding import as_wav
+from spikevox_neuro.apps.audio.decoding import as_wav
+from spikevox_neuro.apps.calculator import service as calculating
+from spikevox_neuro.apps.therapy.service import Practice
 from spikevox_neuro.server.app import create_app
-from spikevox_neuro.service import calculating
-from spikevox_neuro.service.practice import Practice
 
 ANA = {"user": "ana/<b>"}
 
@@ -73,7 +73,7 @@ def test_the_limits_of_live_sound(client, monkeypatch):
     path = begin(client, rate=8000)
     for pcm, cause in [(bytes(3), "even"), (bytes(160_002), "at most 10 seconds")]:
         assert cause in client.post(f"{path}/sound", files={"audio": pcm}).json()["detail"]
-    monkeypatch.setattr(calculating, "MOST_CONVERSATIONS", 2)
+    monkeypatch.setattr(calculating, "MAX_CONVERSATIONS", 2)
     later = [begin(client), begin(client)]
     assert [client.delete(one).status_code for one in (path, later[0])] == [404, 204]
     monkeypatch.setattr(calculating, "IDLE_S", 0)

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spikevox_neuro.calculator import grammar
-from spikevox_neuro.calculator.calculator import Calculator
-from spikevox_neuro.calculator.models import starting_models
-from spikevox_neuro.calculator.prompts import expressions, prompts
+from spikevox_neuro.apps.calculator import grammar
+from spikevox_neuro.apps.calculator.calculator import Calculator
+from spikevox_neuro.apps.calculator.models import starting_models
+from spikevox_neuro.apps.calculator.prompts import expressions, prompts
 from spikevox_neuro.errors import InputError
 
 calculate = Calculator().calculate

@@ -119,7 +119,7 @@ def test_compare_finds_where_backends_part(spikevox):
 def test_a_difference_in_one_op_is_found(tiny):
     from dataclasses import replace
 
-    from spikevox_neuro.lm.agreement import agreements
+    from spikevox_neuro.pipeline.agreement import agreements
 
     name = "blocks.1.att.value"
     ops = [
@@ -201,7 +201,7 @@ def bad_files(tmp_path, checkpoint, tiny_file):
         ("run cut.h5 --ids ids", "not a readable spikevox-model file"),
         ("run tiny.h5 --ids ids --trace m.h5", "line 2: '40' is not a token id from 0 to 39"),
         ("run tiny.h5 --text text", "has no tokenizer"),
-        ("run tiny.h5 --ids ids --backend dense", "names no dense twin"),
+        ("run tiny.h5 --ids ids --backend dense", "names no dense baseline"),
         ("run --text empty", "holds no text"),
         ("run --text utf16", "not UTF-8"),
         ("run --text missing", "does not exist"),

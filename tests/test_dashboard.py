@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from speaking import MARKUP, SENTENCE, WORD, WRONG, serving
 
-from spikevox_neuro.audio.decoding import as_wav, decode
+from spikevox_neuro.apps.audio.decoding import as_wav, decode
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
 WIDTHS = {"desktop": 1100, "phone": 380}

@@ -11,8 +11,8 @@ from speaking import WRONG
 from support import ROOT
 from voices import write_examples
 
-from spikevox_neuro.lm.loading import BUNDLED
-from spikevox_neuro.simulators.lava.backend import INSTALL_LAVA
+from spikevox_neuro.defaults import BUNDLED
+from spikevox_neuro.simulators.lava.install import INSTALL_LAVA
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 

@@ -7,12 +7,12 @@ import pytest
 from speaking import RIGHT, SENTENCE, WRONG
 
 from spikevox_neuro import api
-from spikevox_neuro.audio.decoding import decode
-from spikevox_neuro.speech import lexicon
-from spikevox_neuro.speech.building import fit_fluency, fit_heads
-from spikevox_neuro.speech.building.recording import Recording, words_of
-from spikevox_neuro.speech.building.scripts import VOICES
-from spikevox_neuro.speech.frames import frames_of
+from spikevox_neuro.apps.audio.decoding import decode
+from spikevox_neuro.apps.speech import lexicon
+from spikevox_neuro.apps.speech.frames import frames_of
+from spikevox_neuro.apps.speech.training import fit_fluency, fit_heads
+from spikevox_neuro.apps.speech.training.recording import Recording, words_of
+from spikevox_neuro.apps.speech.training.scripts import VOICES
 
 SLIPS = {"red": "W", "rabbit": "W", "think": "F"}
 

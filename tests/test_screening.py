@@ -12,17 +12,23 @@ from sklearn.metrics import balanced_accuracy_score
 from support import shared
 from voices import vowel, write_cohort
 
-from spikevox_neuro.audio.decoding import as_wav
-from spikevox_neuro.converters.lower_classifier import lower_classifier
-from spikevox_neuro.energy.counts import graph_workload
+from spikevox_neuro.apps.audio.decoding import as_wav
+from spikevox_neuro.apps.screening import features, grid, networks, phonation, selection, spiking
+from spikevox_neuro.apps.screening.classifier import forward, load_classifiers, margins
+from spikevox_neuro.apps.screening.cohort import (
+    balance,
+    balanced_accuracy,
+    deal,
+    load_cohort,
+    splits,
+)
+from spikevox_neuro.apps.screening.evaluation import evaluate_cohort
+from spikevox_neuro.apps.screening.lowering import lower_classifier
+from spikevox_neuro.apps.screening.manifest import read_recordings
+from spikevox_neuro.apps.screening.reference import Reference
 from spikevox_neuro.errors import InputError
-from spikevox_neuro.screening import features, grid, networks, phonation, selection, spiking
-from spikevox_neuro.screening.classifier import forward, load_classifiers, margins
-from spikevox_neuro.screening.cohort import balance, balanced_accuracy, deal, load_cohort, splits
-from spikevox_neuro.screening.evaluation import evaluate_cohort
-from spikevox_neuro.screening.manifest import read_recordings
-from spikevox_neuro.screening.reference import Reference
-from spikevox_neuro.simulators.lava.backend import lava_missing
+from spikevox_neuro.ir.counts import graph_workload
+from spikevox_neuro.simulators.lava.install import lava_missing
 
 
 @pytest.fixture(scope="module")
@@ -213,9 +219,9 @@ def test_an_evaluation_stands_beside_its_baselines(spikevox, manifest, tmp_path)
 
 
 def test_the_grid_has_every_cell_and_its_report(spikevox, manifest, tmp_path, monkeypatch):
-    monkeypatch.setattr("spikevox_neuro.screening.networks._EPOCHS", 2)
-    monkeypatch.setattr("spikevox_neuro.screening.reference._EPOCHS", 2)
-    monkeypatch.setattr("spikevox_neuro.screening.reference._UNITS", 4)
+    monkeypatch.setattr("spikevox_neuro.apps.screening.networks._EPOCHS", 2)
+    monkeypatch.setattr("spikevox_neuro.apps.screening.reference._EPOCHS", 2)
+    monkeypatch.setattr("spikevox_neuro.apps.screening.reference._UNITS", 4)
     options = "--task", "A", "--repeats", 1, "--shuffles", 1, "--grid", "--backends", "sim"
     result = spikevox.json("screen", "evaluate", manifest, *options, "--out", ".")
     assert len(result["grid"]["cells"]) == 4 + 3 * 3 * (4 + 36)

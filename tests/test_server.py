@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from speaking import MARKUP, SENTENCE, WORD, WORDS, WRONG
 
 from spikevox_neuro import api
-from spikevox_neuro.audio.decoding import decode
+from spikevox_neuro.apps.audio.decoding import decode
 from spikevox_neuro.server import guard
 
 TOKEN = "a-token-of-enough-length"
@@ -129,9 +129,9 @@ def test_an_open_address_needs_a_good_token(spikevox, monkeypatch):
 def test_too_much_is_refused(client, practice, monkeypatch):
     full = TestClient(api.create_app(practice, most_waiting=0), "http://localhost")
     assert (analyze(full).status_code, full.get("/api/health").status_code) == (429, 200)
-    monkeypatch.setattr(guard, "MOST_UPLOAD_BYTES", 1000)
+    monkeypatch.setattr(guard, "MAX_UPLOAD_BYTES", 1000)
     assert analyze(client).status_code == 413
-    unannounced = iter([b" " * guard.MOST_JSON_BYTES, b"{}"])
+    unannounced = iter([b" " * guard.MAX_JSON_BYTES, b"{}"])
     assert client.post("/api/feedback", content=unannounced).status_code == 413
 
 

@@ -10,12 +10,13 @@ from speaking import RIGHT, SENTENCE, WORD, WORDS, WRONG, encoded, flags_of, pho
 from support import ROOT, random_weights, shared
 
 from spikevox_neuro import api
-from spikevox_neuro.audio.decoding import RATE, as_wav, decode
-from spikevox_neuro.audio.manifest import good_rows
-from spikevox_neuro.speech import acoustic_shape, spending
-from spikevox_neuro.speech.building import splicing
-from spikevox_neuro.speech.fluency import KINDS
-from spikevox_neuro.speech.wav2vec import Wav2Vec
+from spikevox_neuro.apps.audio.decoding import RATE, as_wav, decode
+from spikevox_neuro.apps.audio.manifest import good_rows
+from spikevox_neuro.apps.speech import acoustic_shape
+from spikevox_neuro.apps.speech import cost as spending
+from spikevox_neuro.apps.speech.fluency import KINDS
+from spikevox_neuro.apps.speech.training import splicing
+from spikevox_neuro.apps.speech.wav2vec import Wav2Vec
 
 SLIPS = [("red", "R"), ("rabbit", "R"), ("think", "TH")]
 

@@ -15,8 +15,8 @@ from support import ROOT
 from voices import SUM, clip
 
 from spikevox_neuro import api
-from spikevox_neuro.service.records import Records
-from spikevox_neuro.store.database import Database
+from spikevox_neuro.apps.store.database import Database
+from spikevox_neuro.apps.therapy.records import Records
 
 
 def test_only_the_owner_may_read_it(tmp_path):

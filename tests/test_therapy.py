@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from speaking import RIGHT, SENTENCE
 
 from spikevox_neuro import api
-from spikevox_neuro.speech.phones import CATEGORIES, PHONES
-from spikevox_neuro.therapy import planning, selection
-from spikevox_neuro.therapy.feedback import assessed, diagram_of
-from spikevox_neuro.therapy.phrasing_rules import compiled
-from spikevox_neuro.therapy.targets import Target
-from spikevox_neuro.therapy.vocabulary import is_fit, sounds_of, vocabulary, words_in
-from spikevox_neuro.therapy.weights import LEVELS
+from spikevox_neuro.apps.speech.phones import CATEGORIES, PHONES
+from spikevox_neuro.apps.therapy import planning, selection
+from spikevox_neuro.apps.therapy.feedback import assessed, diagram_of
+from spikevox_neuro.apps.therapy.phrasing_rules import compiled
+from spikevox_neuro.apps.therapy.targets import Target
+from spikevox_neuro.apps.therapy.vocabulary import is_fit, sounds_of, vocabulary, words_in
+from spikevox_neuro.apps.therapy.weights import LEVELS
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy import signal
 
-from spikevox_neuro.audio.decoding import RATE, as_wav, decode
+from spikevox_neuro.apps.audio.decoding import RATE, as_wav, decode
 
 SPOKEN = Path(__file__).with_name("spoken")
 SUM = "two plus three equals"

@@ -5,21 +5,23 @@ multiplies 16-bit pairs and adds each pair (`pmaddwd` or `vpdpwssd` on x86). LLV
 instruction for the pattern in `_pair_sums`, and gives the same integers on any other processor.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
 
+from spikevox_neuro.cpu import cpu_features
 from spikevox_neuro.simulators.kernels.compiling import intrinsic
 
-_FEATURES = config.CPU_FEATURES
-if _FEATURES is None:
-    _FEATURES = binding.get_host_cpu_features().flatten()
-_WIDE = "+avx512bw" in _FEATURES
+_FEATURES = (
+    cpu_features() if config.CPU_FEATURES is None else re.findall(r"\+([^,]+)", config.CPU_FEATURES)
+)
+_WIDE = "avx512bw" in _FEATURES
 
-BYTE_SUMS = _WIDE and "+avx512vnni" in _FEATURES
+BYTE_SUMS = _WIDE and "avx512vnni" in _FEATURES
 """Whether the processor multiplies bytes, twice as many at a time as 16-bit values."""
 
 BYTE_BIAS = 128

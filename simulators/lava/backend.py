@@ -1,6 +1,5 @@
 """The `lava` backend. It never imports Lava: a supervised worker does."""
 
-import importlib.metadata
 import os
 import signal
 import socket
@@ -17,31 +16,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 import spikevox_neuro
-from spikevox_neuro.converters.partition import Partition, by_block
+from spikevox_neuro.converters.placement.partition import Partition, by_block
 from spikevox_neuro.errors import BackendError, InputError
 from spikevox_neuro.ir.activity import Activity
 from spikevox_neuro.ir.graph import Graph
-from spikevox_neuro.simulators.backend import Backend, State, Values, check_states, real
+from spikevox_neuro.ir.signals import Values
+from spikevox_neuro.simulators.backend import Backend, State, check_states, real
 from spikevox_neuro.simulators.lava import worker
+from spikevox_neuro.simulators.lava.install import lava_missing
 
-INSTALL_LAVA = "python -m pip install --ignore-requires-python --no-deps lava-nc==0.10.0 asteval"
 MAX_PROCESSES = 400
 
-_DISTRIBUTION = "lava-nc"
 _START_DEADLINE_S = 600.0
 _DESCRIPTORS = 64, 10
 """Descriptors that the worker needs for itself, and for each Process."""
-
-
-def lava_missing() -> str | None:
-    """Why Lava cannot run here, if it cannot."""
-    if os.name != "posix":
-        return "Lava needs Linux or macOS."
-    try:
-        importlib.metadata.version(_DISTRIBUTION)
-    except importlib.metadata.PackageNotFoundError:
-        return f"Lava is not installed. Add it with: {INSTALL_LAVA}"
-    return None
 
 
 class LavaBackend(Backend):

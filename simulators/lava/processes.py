@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from spikevox_neuro.converters.partition import Partition, by_block
+from spikevox_neuro.converters.placement.partition import Partition, by_block
 from spikevox_neuro.ir.graph import Graph
 from spikevox_neuro.ir.tiles import Route, Tile, routes
 from spikevox_neuro.simulators.lava import library as lava

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from spikevox_neuro.converters.partition import Partition
+from spikevox_neuro.converters.placement.partition import Partition
 from spikevox_neuro.ir.activity import Activity
 from spikevox_neuro.ir.graph import Graph, membrane_of
 from spikevox_neuro.ir.op import Int32s

@@ -1,6 +1,9 @@
 """The `spikevox` command. It parses and prints; each command imports its work when it runs."""
 
 import errno
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -9,27 +12,27 @@ import click
 from spikevox_neuro import __version__
 from spikevox_neuro.errors import InputError, SpikevoxError
 
-# Each command's file, its function there and its summary, so that a start imports only its own.
+# Summaries are kept here so that a start imports only its own command's file.
 _COMMANDS = {
-    "profile": ("measuring.profile", "Count a model's operations and estimate its energy."),
-    "compare": ("measuring.compare", "Run a model on several backends and show where they differ."),
-    "map": ("measuring.map_command", "Place a model's ops on cores."),
-    "sweep": ("workbench.sweep", "Run a grid of models, weight bits, placements and hardware."),
-    "check": ("workbench.check", "Hold a profile to a baseline or a budget, for CI."),
-    "hardware": ("workbench.hardware", "List, show or check hardware profiles."),
-    "export": ("workbench.export", "Write a model's integer graph as NIR."),
-    "convert": ("building.convert", "Turn a checkpoint into an integer graph."),
-    "train": ("building.train", "Train a language model on a text file."),
-    "run": ("running.run", "Feed a model tokens and report its perplexity and speed."),
-    "generate": ("running.generate", "Sample text from a model."),
-    "analyze": ("analyzing.analyze", "Score each sound of a recording."),
-    "therapy": ("practising.therapy", "Make exercises for an analysis, a category or a sound."),
-    "feedback": ("practising.feedback", "Give guidance on a stored analysis or attempt."),
-    "patient": ("practising.patient", "Manage the people whose progress is kept."),
-    "serve": ("practising.serve", "Serve the REST API and the dashboard."),
-    "train-scorer": ("analyzing.train_scorer", "Rebuild the models that score speech."),
-    "calc": ("calc.calc", "A spoken calculator that learns its user's voice."),
-    "screen": ("screen.screen", "Train and test very small classifiers of voices, for research."),
+    "profile": "Count a model's operations and estimate its energy.",
+    "compare": "Run a model on several backends and show where they differ.",
+    "map": "Place a model's ops on cores.",
+    "sweep": "Run a grid of models, weight bits, placements and hardware.",
+    "check": "Hold a profile to a baseline or a budget, for CI.",
+    "hardware": "List, show or check hardware profiles.",
+    "export": "Write a model's integer graph as NIR.",
+    "convert": "Turn a checkpoint into an integer graph.",
+    "train": "Train a language model on a text file.",
+    "run": "Feed a model tokens and report its perplexity and speed.",
+    "generate": "Sample text from a model.",
+    "analyze": "Score each sound of a recording.",
+    "therapy": "Make exercises for an analysis, a category or a sound.",
+    "feedback": "Give guidance on a stored analysis or attempt.",
+    "patient": "Manage the people whose progress is kept.",
+    "serve": "Serve the REST API and the dashboard.",
+    "train-scorer": "Rebuild the models that score speech.",
+    "calc": "A spoken calculator that learns its user's voice.",
+    "screen": "Train and test very small classifiers of voices, for research.",
 }
 
 
@@ -42,13 +45,13 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        file, function = _COMMANDS[cmd_name][0].split(".")
-        command: click.Command = getattr(import_module(f"{__name__}.{file}"), function)
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(import_module(f"{__name__}.{name}"), name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
+            formatter.write_dl(list(_COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -69,10 +72,14 @@ class _Commands(click.Group):
             _stop(str(error), 1)
 
 
-def _stop(message: str, code: int) -> NoReturn:
+def _say(message: str) -> None:
     from spikevox_neuro.reporting.document import printable
 
-    click.echo(f"Error: {printable(message)}", err=True)
+    click.echo(printable(message), err=True)
+
+
+def _stop(message: str, code: int) -> NoReturn:
+    _say(f"Error: {message}")
     raise SystemExit(code)
 
 
@@ -81,9 +88,31 @@ def _stop(message: str, code: int) -> NoReturn:
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="spikevox")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Run spiking language models on simulated neuromorphic cores, and count their energy.
 
     MODEL is a bundled name (spikevox-lm, spikegpt-mini, dense-lm), a .h5 file, a SpikeGPT
     checkpoint as a file or a Hugging Face name, or a .nir file with --dt.
     """
+    if context.invoked_subcommand != "serve":
+        context.with_resource(_notes_last())
+
+
+@contextmanager
+def _notes_last() -> Iterator[None]:
+    """Hold back what was assumed about models, so that a refusal stays one message."""
+    notes: dict[str, None] = {}
+    logger = logging.getLogger("spikevox_neuro.notes")
+
+    def keep(record: logging.LogRecord) -> bool:
+        notes[record.getMessage()] = None
+        return False
+
+    logger.addFilter(keep)
+    try:
+        yield
+    finally:
+        logger.removeFilter(keep)
+    for note in notes:
+        _say(note)

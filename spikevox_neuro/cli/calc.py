@@ -12,8 +12,8 @@ from spikevox_neuro.cli import options
 from spikevox_neuro.errors import InputError
 
 if TYPE_CHECKING:
-    from spikevox_neuro.audio.decoding import Samples
-    from spikevox_neuro.calculator.calculator import Calculator, Status
+    from spikevox_neuro.apps.audio.decoding import Samples
+    from spikevox_neuro.apps.calculator.calculator import Calculator, Status
 
 _USER = click.option("--user", required=True, help="Whose voice profile to use.")
 _ANYONE = click.option("--user", help="Whose voice profile to use.  [default: nobody's]")
@@ -31,7 +31,7 @@ def calc() -> None:
 @options.json
 def recognize(user: str | None, audio: tuple[Path, ...], as_json: bool) -> None:
     """Calculate what each recording says, one line each."""
-    from spikevox_neuro.reporting.calculator import answer_line
+    from spikevox_neuro.apps.calculator.report import answer_line
 
     calculator, failures = _calculator(user), []
     if user and not calculator.status().examples:
@@ -63,8 +63,8 @@ def listen(user: str | None, audio: Path, rate: int, as_json: bool) -> None:
 
     AUDIO is a recording of a whole conversation, or - for 16-bit mono samples on standard input.
     """
-    from spikevox_neuro.calculator.conversation import Conversation
-    from spikevox_neuro.reporting.calculator import answer_line
+    from spikevox_neuro.apps.calculator.conversation import Conversation
+    from spikevox_neuro.apps.calculator.report import answer_line
 
     conversation = Conversation(_calculator(user), rate)
     for samples in _stream(audio, rate):
@@ -82,7 +82,7 @@ def listen(user: str | None, audio: Path, rate: int, as_json: bool) -> None:
 @options.json
 def type_command(user: str | None, text: tuple[str, ...], as_json: bool) -> None:
     """Calculate typed words."""
-    from spikevox_neuro.reporting.calculator import answer_line
+    from spikevox_neuro.apps.calculator.report import answer_line
 
     answer = _calculator(user).calculate(" ".join(text))
     if answer.result is None:
@@ -171,8 +171,8 @@ def profile(user: str, learning: str | None, as_json: bool) -> None:
 @options.json
 def users(as_json: bool) -> None:
     """List the users who have a profile."""
-    from spikevox_neuro.store import voice_profiles
-    from spikevox_neuro.store.database import Database
+    from spikevox_neuro.apps.store import voice_profiles
+    from spikevox_neuro.apps.store.database import Database
 
     names = voice_profiles.users(Database())
     if as_json:
@@ -190,7 +190,7 @@ def delete(user: str) -> None:
 
 
 def _calculator(user: str | None) -> Calculator:
-    from spikevox_neuro.calculator.calculator import Calculator
+    from spikevox_neuro.apps.calculator.calculator import Calculator
 
     return Calculator(user)
 
@@ -198,8 +198,8 @@ def _calculator(user: str | None) -> Calculator:
 def _stream(audio: Path, rate: int) -> Iterator[Samples]:
     import numpy as np
 
-    from spikevox_neuro.audio.decoding import decode
-    from spikevox_neuro.calculator.listening import LONGEST_WAIT_S, from_pcm
+    from spikevox_neuro.apps.audio.decoding import decode
+    from spikevox_neuro.apps.calculator.listening import LONGEST_WAIT_S, from_pcm
 
     if str(audio) == "-":
         stdin = sys.stdin.buffer
@@ -214,7 +214,7 @@ def _stream(audio: Path, rate: int) -> Iterator[Samples]:
 
 
 def _show(status: Status, as_json: bool) -> None:
-    from spikevox_neuro.reporting.calculator import status_summary
+    from spikevox_neuro.apps.calculator.report import status_summary
     from spikevox_neuro.reporting.document import show
 
     if as_json:

@@ -1,17 +1,18 @@
 """Options that several commands share."""
 
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from spikevox_neuro.lm import defaults
+from spikevox_neuro import defaults
+from spikevox_neuro.defaults import Dialect, Granularity, InputType, PlacementMethod
+from spikevox_neuro.simulators.registry import BACKENDS
 
 if TYPE_CHECKING:
-    from spikevox_neuro.lm.networks import Runnable
-    from spikevox_neuro.lm.sequences import Given
+    from spikevox_neuro.data.sequences import InputSequence
+    from spikevox_neuro.models.model import Model
     from spikevox_neuro.outputs import FileKind
 
 
@@ -36,10 +37,13 @@ def choice(*names: str) -> Any:
     return click.Choice(names, case_sensitive=False)
 
 
+BACKEND = choice()
+BACKEND.choices = BACKENDS.keys()  # a view, so that it has backends that are registered later
+
 checkpoint = together(
     click.option(
         "--dialect",
-        type=choice("run", "train"),
+        type=choice(*get_args(Dialect)),
         help=(
             "Read a checkpoint as the authors' inference script does (the default) or their "
             "training code."
@@ -67,7 +71,7 @@ network = together(
     click.option("--dt", type=float, help="Seconds in a time step of a .nir model."),
     click.option(
         "--input-type",
-        type=choice(*defaults.INPUT_TYPES),
+        type=choice(*get_args(InputType)),
         help="What a .nir model reads.  [default: the narrowest that holds all of --inputs]",
     ),
     click.option(
@@ -76,16 +80,14 @@ network = together(
 )
 placement = click.option(
     "--placement",
-    type=choice(*defaults.PLACEMENTS),
+    type=choice(*get_args(PlacementMethod)),
     default="order",
     help="Fill cores in order, seek the fewest cores or the lowest latency, or scatter them.",
 )
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Share the work on a Dask cluster: tcp://host:8786."
 )
-backend = click.option(
-    "--backend", type=choice(*defaults.BACKENDS), help="[default: sim, or dense for a transformer]"
-)
+backend = click.option("--backend", type=BACKEND, help="[default: sim, or dense for a transformer]")
 device = click.option(
     "--device", default="cpu", help="The torch device for cpu and dense, such as cuda."
 )
@@ -95,7 +97,7 @@ hardware = click.option(
 lava = together(
     click.option(
         "--granularity",
-        type=choice(*defaults.GRANULARITIES),
+        type=choice(*get_args(Granularity)),
         default="block",
         help="What one Lava Process holds. Cores are placed on --hardware.",
     ),
@@ -110,13 +112,14 @@ stepwise = click.option(
 json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 
 
-def opened(settings: dict[str, Any]) -> tuple[Runnable, Iterator[Given] | None, Path | None]:
+def opened(settings: dict[str, Any]) -> tuple[Model, Iterator[InputSequence] | None, Path | None]:
     """The model, its sequences and their file, from `model`, `network` and `inputs`.
 
     It takes those options out of `settings`.
     """
-    from spikevox_neuro.lm.networks import open_model, with_weight_bits
-    from spikevox_neuro.lm.sequences import from_files
+    from spikevox_neuro.data.sequences import from_files
+    from spikevox_neuro.pipeline.convert import with_weight_bits
+    from spikevox_neuro.pipeline.load import open_model
 
     def taken(*names: str) -> list[Any]:
         return [settings.pop(name, None) for name in names]
@@ -127,21 +130,7 @@ def opened(settings: dict[str, Any]) -> tuple[Runnable, Iterator[Given] | None, 
     )
     found = with_weight_bits(open_model(source, dialect, tokenizer, dt, kind, rows), bits)
     lines = from_files(found, text, ids, rows, length)
-    tell(found)
     return found, lines, text or ids or rows
-
-
-def tell[M: Runnable](model: M) -> M:
-    """Print what was assumed about the model, once the command has succeeded."""
-    from spikevox_neuro.reporting.document import printable
-
-    @click.get_current_context().call_on_close
-    def print_notes() -> None:
-        if sys.exc_info()[0] is None:  # a refusal stays one message
-            for note in model.notes:
-                click.echo(printable(f"{model.name}: {note}"), err=True)
-
-    return model
 
 
 def check_outputs(option: str, kinds: FileKind | Mapping[str, FileKind], *inputs: object) -> None:

@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
+from spikevox_neuro import defaults
 from spikevox_neuro.cli import options
-from spikevox_neuro.lm import defaults
+from spikevox_neuro.simulators.registry import backends_in
 
 _MANIFEST = click.argument("manifest", type=options.FILE)
 _TASK = click.option("--task", help="Use only this task.")
@@ -48,15 +49,15 @@ def evaluate(
     **settings: Any,
 ) -> None:
     """Validate by speaker, beside an age-and-sex baseline and shuffled labels."""
+    from spikevox_neuro.apps.screening import evaluation
+    from spikevox_neuro.apps.screening.cohort import load_cohort
+    from spikevox_neuro.apps.screening.report import SCREENING_FILES, summary, write_screening
     from spikevox_neuro.reporting.document import printable, show
-    from spikevox_neuro.reporting.screening import SCREENING_FILES, summary, write_screening
-    from spikevox_neuro.screening import evaluation
-    from spikevox_neuro.screening.cohort import load_cohort
 
     options.check_outputs("out", SCREENING_FILES)
     result = evaluation.evaluate_cohort(
         load_cohort(manifest, task),
-        backends=defaults.backends_in(backends),
+        backends=backends_in(backends),
         progress=lambda step: click.echo(printable(step), err=True),
         **settings,
     )
@@ -80,10 +81,10 @@ def train(
     manifest: Path, out: Path, task: str | None, hidden_layers: int, seed: int, as_json: bool
 ) -> None:
     """Train a classifier for each task, and one for all the tasks together."""
+    from spikevox_neuro.apps.screening.classifier import CLASSIFIERS_FILE, train_classifiers
+    from spikevox_neuro.apps.screening.cohort import load_cohort
+    from spikevox_neuro.apps.screening.report import model_summary
     from spikevox_neuro.reporting.document import show
-    from spikevox_neuro.reporting.screening import model_summary
-    from spikevox_neuro.screening.classifier import CLASSIFIERS_FILE, train_classifiers
-    from spikevox_neuro.screening.cohort import load_cohort
 
     options.check_outputs("out", CLASSIFIERS_FILE)
     model = train_classifiers(load_cohort(manifest, task), hidden_layers, seed)
@@ -110,9 +111,9 @@ def predict(
     model: Path, sources: tuple[Path, ...], task: str | None, backend: str, as_json: bool
 ) -> None:
     """Apply a trained model to recordings, or to a manifest's speakers."""
+    from spikevox_neuro.apps.screening import classifier
+    from spikevox_neuro.apps.screening.report import prediction_summary
     from spikevox_neuro.reporting.document import show
-    from spikevox_neuro.reporting.screening import prediction_summary
-    from spikevox_neuro.screening import classifier
 
     found = classifier.classify(classifier.load_classifiers(model), sources, task, backend)
     if as_json:

@@ -1,19 +1,15 @@
 """Options that the speech commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
+from spikevox_neuro import api, defaults
+from spikevox_neuro.apps.speech.phones import SCORER as SCORER
 from spikevox_neuro.cli import options
-from spikevox_neuro.errors import InputError
-from spikevox_neuro.lm import defaults
-from spikevox_neuro.speech.phones import SCORER as SCORER
-
-if TYPE_CHECKING:
-    from spikevox_neuro.lm.networks import Runnable
-    from spikevox_neuro.speech.analyser import Analyser
+from spikevox_neuro.errors import InputError, first_problem
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -72,10 +68,14 @@ def recording(settings: dict[str, Any], *refused: str) -> tuple[Path, str | None
     return file or batch, prompt
 
 
-def analyser_of(model: Runnable) -> Analyser:
-    from spikevox_neuro.models.model import Model
-    from spikevox_neuro.speech.analyser import Analyser
+def checked(kind: Any, **values: Any) -> Any:
+    from pydantic import ValidationError
 
-    if not isinstance(model, Model):
-        raise InputError(f"{model.name} is a NIR graph, which cannot score a recording.")
-    return Analyser(model)
+    try:
+        return kind(**values)
+    except ValidationError as error:
+        raise InputError(f"{first_problem(error)}.") from None
+
+
+def practice(**settings: Any) -> api.Practice:
+    return click.get_current_context().with_resource(api.Practice(**settings))

@@ -2,25 +2,22 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, fields
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from spikevox_neuro.converters.mesh import Ints
-from spikevox_neuro.converters.placement import Placement
-from spikevox_neuro.energy.counts import Count, Workload, count_tile
-from spikevox_neuro.energy.ledger import Ledger, Reals
-from spikevox_neuro.energy.pricing import Estimate, priced, with_memory_pj
-from spikevox_neuro.energy.timing import Clock, Pace
+from spikevox_neuro.converters.placement.ledger import Ledger, Reals
+from spikevox_neuro.converters.placement.mesh import Ints
+from spikevox_neuro.converters.placement.packing import Placement
+from spikevox_neuro.converters.placement.timing import Pace, ledger_and_clock
+from spikevox_neuro.energy.pricing import with_memory_pj
 from spikevox_neuro.ir.activity import Activity
+from spikevox_neuro.ir.counts import Count, Workload, count_tile
 from spikevox_neuro.ir.graph import Graph
 from spikevox_neuro.ir.tiles import HOST
+from spikevox_neuro.profiles.estimate import Estimate, priced
 from spikevox_neuro.profiles.hardware import EventPrices, Processor
 
 _PJ_PER_WATT_NS = 1e3
-
-_DRAWN_UP: WeakKeyDictionary[Placement, tuple[Ledger, Clock]] = WeakKeyDictionary()
-"""So that pricing one more run on a placement only reads its meters."""
 
 
 @dataclass
@@ -67,15 +64,8 @@ def events_pj(events: Events, prices: EventPrices) -> dict[str, Estimate]:
     return {f.name: priced(getattr(events, f.name), price[f.name], f.name) for f in fields(events)}
 
 
-def drawn_up(graph: Graph, placement: Placement) -> tuple[Ledger, Clock]:
-    if placement not in _DRAWN_UP:
-        ledger = Ledger(graph, placement)
-        _DRAWN_UP[placement] = ledger, Clock(ledger, placement)
-    return _DRAWN_UP[placement]
-
-
 def chip_cost(graph: Graph, placement: Placement, activity: Activity, model: Workload) -> ChipCost:
-    hardware, (ledger, clock) = placement.hardware, drawn_up(graph, placement)
+    hardware, (ledger, clock) = placement.hardware, ledger_and_clock(graph, placement)
     counts: dict[int, Count] = defaultdict(Count)
     for tile in placement.tiles:
         counts[tile.site] += count_tile(graph, tile, activity)

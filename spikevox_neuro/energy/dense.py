@@ -1,61 +1,14 @@
 """A dense transformer's operations, counted from its sizes and each token's real position."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import get_args
 
-from spikevox_neuro.energy.counts import Count, OpCount, Workload
-from spikevox_neuro.ir.activity import Activity
-from spikevox_neuro.models.config import READOUT_NEURONS, ModelConfig
+from spikevox_neuro.defaults import Precision
+from spikevox_neuro.ir.counts import Count, OpCount, Workload
+from spikevox_neuro.models.shape import Projections, Shape
 
-BYTES = {"int8": 1, "fp16": 2, "fp32": 4}
+BYTES = {name: int(name.lstrip("intfp")) // 8 for name in get_args(Precision)}
 """Of a weight or a cached value, at each precision."""
-
-Projections = Mapping[str, tuple[int, int]]
-"""Inputs and outputs, by name."""
-
-
-@dataclass(frozen=True)
-class Layer:
-    projections: Projections
-    window: int | None = None
-    """The most positions that it attends to."""
-
-
-@dataclass(frozen=True)
-class Shape:
-    """A decoder with two norms, attention and one activation in each layer."""
-
-    width: int
-    heads: int
-    query_width: int
-    cache_width: int
-    """Values that a layer caches for each position: its keys and its values."""
-    layers: Sequence[Layer]
-    head: Projections
-    embedding_weights: int = 0
-    """Of tables that the head does not share."""
-    embedding: Projections | None = None
-    """In place of a table."""
-    rotary: bool = False
-    readout: int = 0
-
-
-def dense_workload(config: ModelConfig, activity: Activity) -> Workload:
-    """The cost of `models/transformer.py`, with a key-value cache, on the tokens of a run."""
-    return shape_workload(shape_of(config), activity.attended / activity.steps)
-
-
-def shape_of(config: ModelConfig) -> Shape:
-    d, hidden = config.width, config.hidden
-    block = {"att.qkv": (d, 3 * d), "att.output": (d, d), "up": (d, hidden), "down": (hidden, d)}
-    head = {"head": (d, config.vocabulary)}
-    shape = Shape(d, config.heads, d, 2 * d, [Layer(block)] * config.layers, head, rotary=True)
-    if not config.features:
-        return replace(shape, embedding_weights=config.vocabulary * d)
-    head = head | {"drive": (d, READOUT_NEURONS)}
-    return replace(
-        shape, head=head, embedding={"emb": (config.features, d)}, readout=READOUT_NEURONS
-    )
 
 
 def shape_workload(shape: Shape, context: float) -> Workload:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from spikevox_neuro.energy.counts import Workload
 from spikevox_neuro.ir.activity import SPIKES, Activity
+from spikevox_neuro.ir.counts import Workload
 from spikevox_neuro.ir.graph import Graph
 from spikevox_neuro.ir.linear import Sparse, Synapse
 

@@ -1,10 +1,8 @@
 """Prices for counts on a conventional processor: the paper's, and those of one process node."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-
-from spikevox_neuro.energy.counts import Count, Workload
-from spikevox_neuro.profiles.hardware import Figure, Processor, Tier
+from spikevox_neuro.ir.counts import Count, Workload
+from spikevox_neuro.profiles.estimate import Estimate, priced, summed
+from spikevox_neuro.profiles.hardware import Processor, Tier
 
 AC_PJ, MAC_PJ = 0.9, 4.5
 """The SpikeGPT paper's prices: fp32 at 45 nm."""
@@ -15,42 +13,6 @@ _PRICES = {
     "fp32": ("fp32_multiply_pj", "fp32_add_pj", "fp32_multiply_pj"),
 }
 """What a multiply, an add and a divide pay at each precision."""
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A range, and whatever had no price. With anything unpriced there is no total."""
-
-    low: float = 0
-    high: float = 0
-    unpriced: frozenset[str] = frozenset()
-
-    def __add__(self, other: Estimate) -> Estimate:
-        return Estimate(
-            self.low + other.low, self.high + other.high, self.unpriced | other.unpriced
-        )
-
-    def __mul__(self, times: float) -> Estimate:
-        return Estimate(self.low * times, self.high * times, self.unpriced)
-
-    @property
-    def value(self) -> float | None:
-        """The upper end."""
-        return None if self.unpriced else self.high
-
-    @property
-    def range(self) -> tuple[float, float] | None:
-        return None if self.unpriced else (self.low, self.high)
-
-
-def priced(amount: float, price: Figure | None, name: str) -> Estimate:
-    if price is None:
-        return Estimate(unpriced=frozenset([name] if amount else []))
-    return Estimate(amount * price.at(upper=False), amount * price.at(upper=True))
-
-
-def summed(parts: Iterable[Estimate]) -> Estimate:
-    return sum(parts, Estimate())
 
 
 def arithmetic_pj(count: Count) -> float:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from spikevox_neuro.energy import pricing
-from spikevox_neuro.energy.counts import Workload, total
-from spikevox_neuro.energy.pricing import Estimate
+from spikevox_neuro.ir.counts import Workload, total
+from spikevox_neuro.profiles.estimate import Estimate
 from spikevox_neuro.profiles.hardware import Processor
 from spikevox_neuro.profiles.loader import load_hardware
 

@@ -64,6 +64,10 @@ class Activity:
         """Single spikes sent: Σ|n| for counts, set bits for bitwise coding, else the events."""
         return self.total(SPIKES, signal, channels)
 
+    def covers(self, signals: Mapping[str, Signal]) -> bool:
+        """Whether a backend tallied all that it must for the run to be priced."""
+        return all(name in self.tallies for name, s in signals.items() if s.kind != "dense")
+
     def same_counts(self, other: Activity) -> bool:
         return (
             (self.steps, self.attended) == (other.steps, other.attended)

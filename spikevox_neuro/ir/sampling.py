@@ -12,7 +12,7 @@ from spikevox_neuro.ir.signals import Signal
 WINDOW = 64
 """Steps that are kept or dropped together, since a pipeline mixes neighbouring steps."""
 
-_MOST_STEPS, _MOST_VALUES = 2048, 1 << 23
+_MAX_STEPS, _MAX_VALUES = 2048, 1 << 23
 _GOLDEN = 0x9E3779B9
 """2³² over the golden ratio, whose multiples spread evenly over a run of any length."""
 
@@ -29,7 +29,7 @@ class StepSample:
             name: signal for name, signal in graph.signals.items() if signal.kind != "dense"
         }
         self._edges = np.cumsum([0, *(signal.width for signal in self.signals.values())]).tolist()
-        most = max(1, min(_MOST_STEPS, _MOST_VALUES // max(1, self._edges[-1])) // WINDOW)
+        most = max(1, min(_MAX_STEPS, _MAX_VALUES // max(1, self._edges[-1])) // WINDOW)
         self._next = start
         narrow = all(signal.peak <= np.iinfo(np.int8).max for signal in self.signals.values())
         self._kept = np.zeros((most, WINDOW, self._edges[-1]), np.int8 if narrow else np.int16)

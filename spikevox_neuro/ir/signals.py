@@ -1,7 +1,10 @@
 """What an edge of the graph carries."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
 
 from spikevox_neuro.errors import InputError
 
@@ -14,6 +17,9 @@ bitwise  n is sent as one signed spike per set bit of |n|: that many accumulates
 graded   a spike with a payload, or nothing for 0: one multiply-accumulate
 dense    every value, zero or not: one multiply-accumulate
 """
+
+Values = dict[str, NDArray[np.floating[Any]]]
+"""Real values by signal name, with the channels on the last axis."""
 
 INT16_MAX = (1 << 15) - 1
 INT32_MAX = (1 << 31) - 1

@@ -19,7 +19,7 @@ from spikevox_neuro.ir.signals import Signal
 from spikevox_neuro.outputs import FileKind, replacing
 
 _ENOUGH = ("v110", "v110")  # the oldest HDF5 format that stores small checksummed arrays compactly
-_MOST_REREADS = 8
+_MAX_REREADS = 8
 """Names can share one array, and so a small file could ask for any amount of memory."""
 
 
@@ -130,9 +130,10 @@ class Reader:
             self._size = path.stat().st_size
             if self._file.attrs.get("format") != kind:
                 raise InputError("it is an HDF5 file of another kind")
-            if (version := int(self._file.attrs["version"])) > newest:
+            self.version = int(self._file.attrs["version"])
+            if self.version > newest:
                 raise InputError(
-                    f"its format version is {version}, and this release reads {newest}"
+                    f"its format version is {self.version}, and this release reads {newest}"
                 )
             refuse_links(self._file)
 
@@ -156,7 +157,7 @@ class Reader:
         claimed = claimed_bytes(stored)
         self._claimed += 0 if name in self._read else claimed
         self._read.add(name)
-        if claimed > self._size or self._claimed > _MOST_REREADS * self._size:
+        if claimed > self._size or self._claimed > _MAX_REREADS * self._size:
             raise InputError(f"{name} claims data that the file does not hold")
         values: NDArray[Any] = stored[...]
         return values

@@ -1,76 +1,93 @@
-"""What a float model is, apart from its weights. Importing this does not import torch."""
+"""What a family of models must say about itself, and the registry of families."""
 
-from typing import Literal
+from abc import abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Protocol
 
-from pydantic import BaseModel, ConfigDict, Field
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
 
-from spikevox_neuro.ir.signals import Signal
+from spikevox_neuro.converters.lowering.builder import Lowered
+from spikevox_neuro.converters.lowering.quantise import Floats
+from spikevox_neuro.converters.lowering.weight_bits import narrowed
+from spikevox_neuro.errors import InputError
+from spikevox_neuro.ir.graph import Graph
+from spikevox_neuro.ir.signals import Signal, Values
+from spikevox_neuro.models.shape import Shape
 
-Architecture = Literal["spikegpt", "spike-driven", "rwkv", "dense"]
-Dialect = Literal["run", "train"]
+Weights = Mapping[str, Floats]
+Memory = dict[Any, Any]
+"""One sequence's float state. Empty is fresh, and its arrays are replaced rather than changed."""
 
-MAX_COUNT = 4
-"""The most spikes that a neuron of the spike-driven model sends in one step."""
+Task = Literal["next token", "logits", "spikes"]
+"""How outputs are scored: by perplexity, not at all, or by each channel's total."""
 
-MAX_FEATURE = 7
-"""The most spikes that stand for one feature of a phone."""
 
-READOUT_NEURONS = 384
-"""A scorer's last neurons: 64 for each category of error."""
+class Reference(Protocol):
+    """A model's float equations, which the backend `cpu` runs."""
 
-HEAD_WIDTH = 64
-"""Channels per attention head of the dense transformer."""
+    outputs: Sequence[str]
+    readable: Collection[str]
+
+    def run(self, inputs: Values, memories: Sequence[Memory], read: Collection[str]) -> Values:
+        """Advance sequences that are equally far along. Values are [sequence, step, channel]."""
 
 
 class ModelConfig(BaseModel):
-    """Sizes and dialect of a language model.
-
-    `spikegpt` is the released architecture, `rwkv` the same without its neurons, `spike-driven`
-    the variant whose projections all read spikes, and `dense` a transformer.
-    """
+    """A subclass is a family of models, and an instance is one model's sizes and settings."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    architecture: Architecture
-    vocabulary: int = Field(ge=2, le=1 << 20)
-    width: int = Field(ge=2, le=1 << 14)
-    layers: int = Field(ge=1, le=256)
-    hidden: int = Field(ge=1, le=1 << 16)
-    binary_embedding: bool = False
-    halve_every: int | None = Field(default=None, ge=1)
-    ffn_pre: bool = False
-    banks: int = Field(default=1, ge=1, le=64)
-    """Sets of weights in a spike-driven channel mix, of which each token uses one."""
-    features: int | None = Field(default=None, ge=1, le=1 << 14)
-    """A scorer reads this many spike counts in place of a token, and has `vocabulary` logits."""
-
-    @classmethod
-    def sized(
-        cls, architecture: Architecture, vocabulary: int, width: int, layers: int, banks: int = 1
-    ) -> ModelConfig:
-        """A model with 13 × width² projection weights a block, whatever its architecture."""
-        gated = architecture in ("spikegpt", "rwkv")
-        banks = banks if architecture == "spike-driven" else 1
-        return cls(
-            architecture=architecture,
-            vocabulary=vocabulary,
-            width=width,
-            layers=layers,
-            hidden=4 * width if gated else max(1, 9 * width // (2 * banks)),
-            banks=banks,
-        )
+    family: ClassVar[str]
+    """Its name in model files."""
+    architecture: ClassVar[str]
+    """Its name in reports."""
+    task: ClassVar[Task] = "logits"
+    dense: ClassVar[bool] = False
+    """Whether it is a conventional network, which has no integer graph and is its own baseline."""
+    spike_codable: ClassVar[bool] = False
+    """Whether its projections read graded values, which conversion can send as spikes."""
+    example: ClassVar[tuple[Path, int] | None] = None
+    """A table of typical inputs, and the steps in each of its sequences."""
 
     @property
-    def input_name(self) -> str:
-        return "features" if self.features else "ids"
+    @abstractmethod
+    def inputs(self) -> Mapping[str, Signal]: ...
+
+    @abstractmethod
+    def reference(self, weights: Weights, device: str) -> Reference: ...
+
+    def lower(self, weights: Weights, sequences: Sequence[NDArray[Any]]) -> Lowered:
+        """The integer graph, calibrated on sequences [step, channel]."""
+        raise InputError(f"The family {self.family} has no integer graph.")
+
+    def with_weight_bits(self, graph: Graph, bits: int) -> Graph:
+        return narrowed(graph, bits)
+
+    def dense_shape(self) -> Shape | None:
+        """A transformer of like size, to compare with if the model names no baseline."""
+        return None
 
     @property
     def input(self) -> Signal:
-        if self.features:
-            return Signal(self.features, "count", -MAX_FEATURE, MAX_FEATURE)
-        return Signal(1, "dense", 0, self.vocabulary - 1)
+        """The first input, and as a rule the only one."""
+        return next(iter(self.inputs.values()))
 
     @property
-    def heads(self) -> int:
-        """Attention heads, if this is a transformer."""
-        return self.width // HEAD_WIDTH if self.width % HEAD_WIDTH == 0 else 1
+    def calibration_steps(self) -> int:
+        return 1 << 16
+
+    @property
+    def traced(self) -> list[str]:
+        """Layers of neurons, all of one width, whose spikes a trace keeps."""
+        return []
+
+
+FAMILIES: dict[str, type[ModelConfig]] = {}
+
+
+def register_family[Family: type[ModelConfig]](family: Family) -> Family:
+    """A class decorator that lets model files hold this family."""
+    FAMILIES[family.family] = family
+    return family

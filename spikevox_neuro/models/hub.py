@@ -67,7 +67,7 @@ def _listed(repository: str, pattern: str) -> list[str]:
 @contextmanager
 def _explaining(name: str, file: str = "") -> Iterator[None]:
     from huggingface_hub import errors
-    from huggingface_hub.utils import httpx
+    from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
     try:
         yield

@@ -5,40 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import JsonValue
 
+from spikevox_neuro.converters.lowering.quantise import Floats, Quantised
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.graph import Graph
-from spikevox_neuro.ir.op import Int8s
 from spikevox_neuro.models.config import ModelConfig
 from spikevox_neuro.models.tokenizer import Tokenizer
-
-Floats = NDArray[np.float32]
-
-
-@dataclass(frozen=True)
-class Quantised:
-    """A matrix as int8 codes, each row with its own step. A synapse keeps them `transposed`."""
-
-    codes: Int8s
-    steps: Floats
-    transposed: bool
-    columns: Floats | None = None
-    """A further factor for each column."""
-
-    @classmethod
-    def of(cls, matrix: Floats, transposed: bool, powers_of_two: bool = False) -> Quantised:
-        steps = np.maximum(np.abs(matrix).max(axis=1), np.float32(1e-12)) / np.float32(127)
-        if powers_of_two:
-            steps = np.exp2(np.ceil(np.log2(steps)))
-        codes = np.rint(matrix / steps[:, None]).astype(np.int8)
-        return cls(np.ascontiguousarray(codes.T) if transposed else codes, steps, transposed)
-
-    def floats(self) -> Floats:
-        rows = self.codes.T if self.transposed else self.codes
-        matrix = np.ascontiguousarray(rows * self.steps[:, None], dtype=np.float32)
-        return matrix if self.columns is None else matrix * self.columns
 
 
 @dataclass(frozen=True)
@@ -60,7 +33,7 @@ class Model:
     """Reads the weights, which the integer backends never need."""
     tokenizer: Tokenizer | None = field(default=None, repr=False)
     graph: Graph | None = field(default=None, repr=False)
-    twin: str | Path | None = None
+    baseline: str | Path | None = None
     """The dense model to compare with: a bundled name, or the Path of a file."""
     layers: tuple[LayerError, ...] = field(default=(), repr=False)
     history: Mapping[str, JsonValue] = field(default_factory=dict, repr=False)
@@ -68,6 +41,30 @@ class Model:
     path: Path | None = None
     notes: tuple[str, ...] = ()
     """What the import assumed, for the user to see."""
+    dt: float | None = None
+    """The seconds in a time step, if the source is in continuous time."""
+    refusal: str = ""
+    """Why the integer graph must not be run, though the float model can be."""
+
+    @property
+    def reads_tokens(self) -> bool:
+        return self.config.task == "next token"
+
+    @property
+    def vocabulary(self) -> int:
+        if not self.reads_tokens:
+            raise InputError(f"{self.name} reads numbers, not tokens. Give them with --inputs.")
+        return self.config.input.high + 1
+
+    def require_graph(self) -> Graph:
+        if self.refusal:
+            raise InputError(self.refusal)
+        if self.graph is None:
+            cause = (
+                "a dense transformer, which has" if self.config.dense else "unconverted, and has"
+            )
+            raise InputError(f"{self.name} is {cause} no integer graph.")
+        return self.graph
 
     def weights(self) -> dict[str, Floats]:
         """The float weights, under the names of the PyTorch model."""
@@ -77,3 +74,7 @@ class Model:
             if not np.isfinite(weights[name]).all():
                 raise InputError(f"{self.name}: {name} holds NaN or infinite values.")
         return weights
+
+
+Network = Model
+"""What the API calls a model that was imported from NIR."""

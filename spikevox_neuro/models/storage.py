@@ -3,27 +3,31 @@
 import json
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, JsonValue
 
+from spikevox_neuro.converters.lowering.quantise import Floats, Quantised
+from spikevox_neuro.errors import InputError
 from spikevox_neuro.files import legible
 from spikevox_neuro.ir.storage import OpRecord, Reader, Writer, creating, format_kind
-from spikevox_neuro.models.config import ModelConfig
-from spikevox_neuro.models.model import Floats, LayerError, Model, Quantised
+from spikevox_neuro.models import families  # noqa: F401 (registers them)
+from spikevox_neuro.models.config import FAMILIES
+from spikevox_neuro.models.model import LayerError, Model
 from spikevox_neuro.models.tokenizer import Tokenizer
 
-FORMAT, VERSION = "spikevox-model", 2
+FORMAT, VERSION = "spikevox-model", 3
 MODEL_FILE = format_kind("a model file", FORMAT)
 
 
 class _Description(BaseModel):
-    config: ModelConfig
+    family: str
+    config: dict[str, Any]
     graph: list[OpRecord] | None
     weights: dict[str, Literal["float", "codes", "transposed codes"]]
     has_tokenizer: bool
-    twin: str | None
+    baseline: str | None
     """A bundled name, or the path of a .h5 file from this file's folder."""
     layers: tuple[LayerError, ...]
     history: dict[str, JsonValue]
@@ -31,24 +35,29 @@ class _Description(BaseModel):
 
 def save_model(model: Model, path: Path | str) -> None:
     """Write a model. An existing file is replaced only once the new one is whole."""
-    path, twin = Path(path), model.twin
-    if isinstance(twin, Path):
-        twin = os.path.relpath(twin, path.resolve().parent)
+    path, baseline = Path(path), model.baseline
+    if isinstance(baseline, Path):
+        baseline = os.path.relpath(baseline, path.resolve().parent)
+    if FAMILIES.get(model.config.family) is not type(model.config):
+        raise InputError(
+            f"A model file cannot hold {model.name}, of the family {model.config.family}."
+        )
     with creating(path, MODEL_FILE, FORMAT, VERSION) as file:
         writer = Writer(file)
         description = _Description(
-            config=model.config,
+            family=model.config.family,
+            config=model.config.model_dump(),
             graph=writer.graph(model.graph) if model.graph else None,
             weights={},
             has_tokenizer=model.tokenizer is not None,
-            twin=twin,
+            baseline=baseline,
             layers=model.layers,
             history=dict(model.history),
         )
         for name, value in model.stored().items():
             if isinstance(value, Quantised):
                 writer.array(f"weights/{name}", value.codes)
-                writer.array(f"steps/{name}", value.steps)
+                writer.array(f"steps/{name}", value.scales)
                 if value.columns is not None:
                     writer.array(f"columns/{name}", value.columns)
                 description.weights[name] = "transposed codes" if value.transposed else "codes"
@@ -76,16 +85,39 @@ def read_model(path: Path) -> Model:
             return {name: weight(name, form) for name, form in description.weights.items()}
 
     with reader.blaming_file():
-        description = _Description.model_validate(json.loads(reader.text("description")))
-        twin = description.twin
+        content = json.loads(reader.text("description"))
+        description = _Description.model_validate(
+            content if reader.version > 2 else _upgraded(content)
+        )
+        if description.family not in FAMILIES:
+            raise InputError(f"its family {description.family} is not registered")
+        baseline = description.baseline
         return Model(
             name=legible(path.stem),
-            config=description.config,
+            config=FAMILIES[description.family].model_validate(description.config),
             stored=stored,
             tokenizer=Tokenizer(reader.text("tokenizer")) if description.has_tokenizer else None,
             graph=reader.graph(description.graph) if description.graph else None,
-            twin=(path.resolve().parent / twin).resolve() if twin and Path(twin).suffix else twin,
+            baseline=(path.resolve().parent / baseline).resolve()
+            if baseline and Path(baseline).suffix
+            else baseline,
             layers=description.layers,
             history=description.history,
             path=path,
         )
+
+
+def _upgraded(content: dict[str, Any]) -> dict[str, Any]:
+    """Versions 1 and 2 had one config for all families, and a scorer's parameters in `history`."""
+    config, history = dict(content["config"]), dict(content["history"])
+    family = config["architecture"] + "-scorer" * bool(config.get("features"))
+    config["experts"] = config.get("banks", 1)
+    if reading := history.pop("reading", None):
+        config["parameters"] = {**reading, "scale": reading["step"]}
+    config = {key: config[key] for key in config.keys() & FAMILIES[family].model_fields}
+    return content | {
+        "family": family,
+        "config": config,
+        "history": history,
+        "baseline": content["twin"],
+    }

@@ -5,8 +5,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from spikevox_neuro.outputs import FileKind, write_file
+from spikevox_neuro.pipeline.check import Verdict
 from spikevox_neuro.reporting.document import Heading, Part, Table, printable
-from spikevox_neuro.workbench.check import Verdict
 
 JUNIT_FILE = FileKind.holding("a JUnit report", rb"\A\W*(\?xml[^>]*>\s*<)?testsuites?\b")
 

@@ -5,8 +5,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm
 
-from spikevox_neuro.lm.on_chip import OnChip
-from spikevox_neuro.lm.profile_report import Profile
+from spikevox_neuro.energy.on_chip import OnChip
+from spikevox_neuro.pipeline.profile_result import Profile
 from spikevox_neuro.reporting.document import Plot
 from spikevox_neuro.reporting.plots import DENSE, OURS, plain_log_ticks, plotting
 
@@ -77,7 +77,7 @@ def context_plot(profile: Profile) -> Plot:
             dense = [getattr(row, f"{view}_pj") or np.nan for row in profile.dense_by_context]
             label = f" {profile.baseline.partition(', with a context')[0]}"
             axes.plot(contexts, np.array(dense) / 1e6, color=DENSE, marker=".", label=label)
-            if profile.architecture != "dense" and (ours := profile.views[view].energy_pj):
+            if profile.signals and (ours := profile.views[view].energy_pj):
                 axes.axhline(ours / 1e6, color=OURS, label=f" {profile.model}")
             ends = profile.on_chip.energy_range_pj
             if view == "with_memory" and profile.on_chip.cores and ends:

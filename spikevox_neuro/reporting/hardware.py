@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from spikevox_neuro.lm.on_chip import OnChip
+from spikevox_neuro.energy.on_chip import OnChip
 from spikevox_neuro.profiles.hardware import Hardware
 from spikevox_neuro.reporting.document import Heading, Part, Table
 from spikevox_neuro.reporting.units import duration, energy_range, figure, share, span

@@ -13,7 +13,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 
-from spikevox_neuro.lm.profile_report import OpRow, Profile
+from spikevox_neuro.pipeline.profile_result import OpRow, Profile
 from spikevox_neuro.reporting.document import Plot
 
 OURS, DENSE = "#0072b2", "#999999"

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from spikevox_neuro.lm.profile_report import LavaCheck, Profile
 from spikevox_neuro.outputs import FileKind
+from spikevox_neuro.pipeline.profile_result import LavaCheck, Profile
 from spikevox_neuro.reporting.document import Heading, Part, Table, plot_files, write_report
 from spikevox_neuro.reporting.hardware import GRADES, figure_table, pace_summary
 from spikevox_neuro.reporting.units import (

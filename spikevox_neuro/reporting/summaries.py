@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from spikevox_neuro.lm.comparison import Comparison
-from spikevox_neuro.lm.mapping import CoreMap
 from spikevox_neuro.models.model import Model
+from spikevox_neuro.pipeline.compare import Comparison
+from spikevox_neuro.pipeline.map import CoreMap
 from spikevox_neuro.reporting.document import Heading, Part, Table
 from spikevox_neuro.reporting.hardware import pace_summary
 from spikevox_neuro.reporting.profile import reason_table

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from spikevox_neuro.outputs import FileKind
+from spikevox_neuro.pipeline.sweep.points import Point
+from spikevox_neuro.pipeline.sweep.run import Sweep
 from spikevox_neuro.reporting.document import Heading, Part, Plot, Table, plot_files, write_report
 from spikevox_neuro.reporting.units import as_json, duration, energy, figure, share
-from spikevox_neuro.workbench.points import Point
-from spikevox_neuro.workbench.sweep import Sweep
 
 _PAGE = FileKind.holding("a sweep's page", rb"A sweep of [\d,]+ points")
 SWEEP_FILES = {

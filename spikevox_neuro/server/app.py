@@ -9,14 +9,13 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 
 from spikevox_neuro import __version__
-from spikevox_neuro.audio.decoding import MOST_SECONDS
-from spikevox_neuro.audio.voice import has_voice
+from spikevox_neuro.apps.audio.decoding import MAX_SECONDS
+from spikevox_neuro.apps.audio.voice import has_voice
+from spikevox_neuro.apps.speech.result import NOTICE
+from spikevox_neuro.apps.therapy.service import Practice
 from spikevox_neuro.errors import InputError, NotFoundError, SpikevoxError
-from spikevox_neuro.lm.defaults import BACKENDS
 from spikevox_neuro.server import calculator, guard, progress, speech
-from spikevox_neuro.service.practice import Practice
-from spikevox_neuro.simulators.lava.backend import lava_missing
-from spikevox_neuro.speech.result import NOTICE
+from spikevox_neuro.simulators.registry import BACKENDS
 
 STATIC = Path(__file__).with_name("static")
 
@@ -27,8 +26,8 @@ class Health(BaseModel):
     backends: list[str]
     voice: bool
     """Whether spoken examples are installed."""
-    most_seconds: int = MOST_SECONDS
-    most_bytes: int = guard.MOST_UPLOAD_BYTES
+    most_seconds: int = MAX_SECONDS
+    most_bytes: int = guard.MAX_UPLOAD_BYTES
 
 
 class Problem(BaseModel):
@@ -36,7 +35,7 @@ class Problem(BaseModel):
 
 
 def create_app(
-    practice: Practice, token: str | None = None, most_waiting: int = guard.MOST_WAITING
+    practice: Practice, token: str | None = None, most_waiting: int = guard.MAX_WAITING
 ) -> FastAPI:
     app = FastAPI(
         title="SpikeVox Neuro",
@@ -51,7 +50,7 @@ def create_app(
     app.include_router(progress.router(practice.records))
     app.include_router(calculator.router(practice.records.database))
     app.mount("/static", StaticFiles(directory=STATIC))
-    backends = [name for name in BACKENDS if name != "lava" or not lava_missing()]
+    backends = [name for name, kind in BACKENDS.items() if not kind.missing()]
 
     @app.get("/api/health", tags=["server"])
     async def health() -> Health:

@@ -5,17 +5,17 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, UploadFile
 from pydantic import BaseModel, Field
 
-from spikevox_neuro.calculator import grammar
-from spikevox_neuro.calculator.answers import Answer
-from spikevox_neuro.calculator.calculator import MOST_PROMPTS, Status
-from spikevox_neuro.calculator.conversation import Reply
-from spikevox_neuro.calculator.listening import RATES, from_pcm
+from spikevox_neuro.apps.calculator import grammar
+from spikevox_neuro.apps.calculator.answers import Answer
+from spikevox_neuro.apps.calculator.calculator import MAX_PROMPTS, Status
+from spikevox_neuro.apps.calculator.conversation import Reply
+from spikevox_neuro.apps.calculator.listening import RATES, from_pcm
+from spikevox_neuro.apps.calculator.service import Calculating
+from spikevox_neuro.apps.store import voice_profiles
+from spikevox_neuro.apps.store.database import Database
 from spikevox_neuro.errors import InputError
-from spikevox_neuro.service.calculating import Calculating
-from spikevox_neuro.store import voice_profiles
-from spikevox_neuro.store.database import Database
 
-MOST_LIVE_S = 10
+MAX_LIVE_S = 10
 """Of sound in one request."""
 
 _Text = Annotated[str, Form()]
@@ -85,7 +85,7 @@ def _calculating(routes: APIRouter, service: Calculating) -> None:
 
     @routes.get("/prompts")
     def prompts(
-        user: str | None = None, count: Annotated[int, Query(ge=1, le=MOST_PROMPTS)] = 25
+        user: str | None = None, count: Annotated[int, Query(ge=1, le=MAX_PROMPTS)] = 25
     ) -> list[str]:
         """What to read aloud so that every word is learnt."""
         return service.calculator(user).prompts(count)
@@ -143,8 +143,8 @@ def _listening(routes: APIRouter, service: Calculating) -> None:
     def sound(conversation_id: str, audio: UploadFile) -> Heard:
         """The next piece of live sound: 16-bit little-endian mono samples, with no header."""
         with service.conversation(conversation_id) as conversation:
-            if (audio.size or 0) > 2 * MOST_LIVE_S * conversation.listener.rate:
-                raise InputError(f"Send at most {MOST_LIVE_S} seconds of live sound at a time.")
+            if (audio.size or 0) > 2 * MAX_LIVE_S * conversation.listener.rate:
+                raise InputError(f"Send at most {MAX_LIVE_S} seconds of live sound at a time.")
             replies = conversation.feed(from_pcm(audio.file.read()))
             return Heard(replies=replies, so_far=conversation.listener.so_far)
 

@@ -9,10 +9,10 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MOST_UPLOAD_BYTES = 128 << 20
+MAX_UPLOAD_BYTES = 128 << 20
 """Ten minutes of 48 kHz stereo WAV fit."""
-MOST_JSON_BYTES = 64 << 10
-MOST_WAITING = 48
+MAX_JSON_BYTES = 64 << 10
+MAX_WAITING = 48
 """POST requests in progress. One more is answered 429."""
 
 _HEADERS = {
@@ -36,7 +36,7 @@ def is_loopback(host: str) -> bool:
 class Guard:
     """Without a token it serves only loopback names, since any site can point its own here."""
 
-    def __init__(self, app: ASGIApp, token: str | None, most_waiting: int = MOST_WAITING) -> None:
+    def __init__(self, app: ASGIApp, token: str | None, most_waiting: int = MAX_WAITING) -> None:
         self._app, self._token, self._most_waiting, self._waiting = app, token, most_waiting, 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -45,7 +45,7 @@ class Guard:
             return
         headers, posting, received = Headers(scope=scope), scope.get("method") == "POST", 0
         is_json = "json" in headers.get("content-type", "json").lower()
-        most = MOST_JSON_BYTES if is_json else MOST_UPLOAD_BYTES
+        most = MAX_JSON_BYTES if is_json else MAX_UPLOAD_BYTES
         too_large = HTTPException(413, f"The request is larger than {most:,} bytes.")
 
         async def counted() -> Message:

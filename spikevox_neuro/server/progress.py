@@ -4,8 +4,8 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from spikevox_neuro.apps.therapy.records import Entry, NewPatient, Patient, Records, StoredAnalysis
 from spikevox_neuro.server.speech import WAV
-from spikevox_neuro.service.records import Entry, NewPatient, Patient, Records, StoredAnalysis
 
 
 def router(records: Records) -> APIRouter:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import uvicorn
 
+from spikevox_neuro.apps.therapy.service import Practice
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.server.app import create_app
 from spikevox_neuro.server.guard import is_loopback
-from spikevox_neuro.service.practice import Practice
 
 _SHORTEST_TOKEN = 16
 

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import BaseModel, Field
 
-from spikevox_neuro.lm.defaults import backends_in
+from spikevox_neuro.apps.speech.comparison import SpeechComparison
+from spikevox_neuro.apps.speech.phones import Accent
+from spikevox_neuro.apps.therapy.options import BackendName, Wishes
+from spikevox_neuro.apps.therapy.records import StoredAnalysis
+from spikevox_neuro.apps.therapy.result import Feedback, Therapy
+from spikevox_neuro.apps.therapy.service import Practice
 from spikevox_neuro.server.workers import on_worker
-from spikevox_neuro.service.practice import Practice
-from spikevox_neuro.service.records import StoredAnalysis
-from spikevox_neuro.speech.comparison import SpeechComparison
-from spikevox_neuro.speech.phones import Accent
-from spikevox_neuro.therapy.result import Feedback, Therapy
-from spikevox_neuro.therapy.wishes import BackendName, Wishes
+from spikevox_neuro.simulators.registry import backends_in
 
 WAV: dict[int | str, dict[str, Any]] = {200: {"content": {"audio/wav": {}}}}
 

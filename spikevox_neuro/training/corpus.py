@@ -19,7 +19,7 @@ _LINES_AT_ONCE = 20_000
 
 
 def renamed(lines: Sequence[str], rules: Sequence[str]) -> list[str]:
-    """Apply rules such as "Tom=Tom,Ben,Sam". The draw is fixed, so twins see the same text."""
+    """Apply rules such as "Tom=Tom,Ben,Sam". The draw is fixed, so baselines see the same text."""
     result = list(lines)
     random = np.random.default_rng(0)
     for rule in rules:

@@ -3,14 +3,20 @@
 import torch
 from torch import Tensor, nn
 
-from spikevox_neuro.models.layers import LanguageModel
-from spikevox_neuro.training.arithmetic import has_bf16
+from spikevox_neuro.cpu import cpu_features
+from spikevox_neuro.models.modules.layers import BlockStack
 
 _WARM_UP = 0.02
 _COOL_DOWN = 0.7
 _DECAY = 0.05
-_BANK_RATE = 0.7
-"""A bank sees only some of the tokens, so its gradient is noisier."""
+_EXPERT_RATE = 0.7
+"""An expert sees only some of the tokens, so its gradient is noisier."""
+
+
+def has_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return device.type == "cpu" and "avx512bf16" in cpu_features()
 
 
 class Muon(torch.optim.Optimizer):
@@ -20,7 +26,7 @@ class Muon(torch.optim.Optimizer):
     """
 
     def __init__(self, layers: list[nn.Linear], lr: float) -> None:
-        groups = [{"params": [one.weight], "banks": getattr(one, "banks", 1)} for one in layers]
+        groups = [{"params": [one.weight], "experts": getattr(one, "experts", 1)} for one in layers]
         super().__init__(groups, {"lr": lr})
 
     @torch.no_grad()
@@ -30,10 +36,10 @@ class Muon(torch.optim.Optimizer):
                 state = self.state[weight]
                 momentum = state.setdefault("momentum", torch.zeros_like(weight))
                 momentum.lerp_(weight.grad, 0.05)
-                banks = weight.grad.lerp(momentum, 0.95).unflatten(1, (group["banks"], -1))
-                update = _orthogonal(banks.transpose(0, 1)).transpose(0, 1).flatten(1)
-                gain = max(1.0, banks.shape[0] / banks.shape[2]) ** 0.5
-                gain *= _BANK_RATE if group["banks"] > 1 else 1
+                experts = weight.grad.lerp(momentum, 0.95).unflatten(1, (group["experts"], -1))
+                update = _orthogonal(experts.transpose(0, 1)).transpose(0, 1).flatten(1)
+                gain = max(1.0, experts.shape[0] / experts.shape[2]) ** 0.5
+                gain *= _EXPERT_RATE if group["experts"] > 1 else 1
                 weight.mul_(1 - group["lr"] * _DECAY).sub_(update, alpha=group["lr"] * gain)
 
 
@@ -49,7 +55,7 @@ def _orthogonal(matrices: Tensor) -> Tensor:
     return (x.mT if tall else x).reshape(matrices.shape).float()
 
 
-def optimisers(model: LanguageModel, rate: float) -> list[torch.optim.Optimizer]:
+def optimisers(model: BlockStack, rate: float) -> list[torch.optim.Optimizer]:
     layers = [layer for layer in model.blocks.modules() if isinstance(layer, nn.Linear)]
     matrices = [layer.weight for layer in layers]
     embedding, head = model.get_parameter("emb.weight"), model.get_parameter("head.weight")
@@ -67,7 +73,7 @@ def optimisers(model: LanguageModel, rate: float) -> list[torch.optim.Optimizer]
     return made
 
 
-def step(model: LanguageModel, steppers: list[torch.optim.Optimizer], progress: float) -> None:
+def step(model: BlockStack, steppers: list[torch.optim.Optimizer], progress: float) -> None:
     """Apply the gradients. As `progress` runs from 0 to 1 the rates warm up, hold, and fall."""
     level = min(1.0, progress / _WARM_UP, (1 - progress) / _COOL_DOWN)
     nn.utils.clip_grad_norm_(model.parameters(), 1.0)

@@ -1,8 +1,8 @@
 """Everything that decides the result of a training run, apart from the text."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
-from spikevox_neuro.models.config import Architecture
+from spikevox_neuro.defaults import Architecture
 
 
 class Recipe(BaseModel):
@@ -13,8 +13,12 @@ class Recipe(BaseModel):
     architecture: Architecture = Field("spike-driven", description="The kind of model.")
     width: int = Field(256, ge=8, le=4096, description="Channels of the residual stream.")
     layers: int = Field(2, ge=1, le=64, description="Number of blocks.")
-    banks: int = Field(
-        8, ge=1, le=64, description="Banks of a channel mix's weights (spike-driven only)."
+    experts: int = Field(
+        8,
+        ge=1,
+        le=64,
+        validation_alias=AliasChoices("experts", "banks"),
+        description="Experts in a channel mix, routed by token (spike-driven only).",
     )
     vocabulary: int = Field(1024, ge=257, le=1 << 17, description="Most tokens to learn.")
     passes: float = Field(1.0, gt=0, le=10_000, description="Passes over the text.")

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from spikevox_neuro.models.spike_driven import Count
+from spikevox_neuro.models.modules.spike_driven import SpikeCount
 
 STARTING_RATE = 0.4
 ROUND_FROM = 0.8
@@ -23,7 +23,7 @@ class RateControl:
     """A penalty on drives that near a threshold, with a weight that follows the measured rate."""
 
     def __init__(self, model: nn.Module, target: float, start: float) -> None:
-        self._neurons = [module for module in model.modules() if isinstance(module, Count)]
+        self.neurons = [module for module in model.modules() if isinstance(module, SpikeCount)]
         self._synapses = sum(m.weight.numel() for m in model.modules() if isinstance(m, nn.Linear))
         self._target, self._start = target, max(start, target)
         self._penalties: list[Tensor] = []
@@ -35,11 +35,11 @@ class RateControl:
     @contextmanager
     def watching(self) -> Iterator[None]:
         with ExitStack() as hooks:
-            for neuron in self._neurons:
+            for neuron in self.neurons:
                 hooks.enter_context(neuron.register_forward_hook(self._observe))
             yield
 
-    def _observe(self, neuron: Count, inputs: tuple[Tensor], counts: Tensor) -> None:
+    def _observe(self, neuron: SpikeCount, inputs: tuple[Tensor], counts: Tensor) -> None:
         spikes = counts.detach().abs().sum(dtype=torch.float32)
         self._accumulates = self._accumulates + spikes * neuron.fan_out
         size = inputs[0].abs() if neuron.low else inputs[0]

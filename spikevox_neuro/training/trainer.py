@@ -5,7 +5,6 @@ import math
 import pickle
 import time
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,13 +13,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from spikevox_neuro.errors import InputError
-from spikevox_neuro.models.layers import LanguageModel
+from spikevox_neuro.models.modules.layers import BlockStack
 from spikevox_neuro.outputs import FileKind, replacing
-from spikevox_neuro.training.arithmetic import has_bf16, numpy_products
 from spikevox_neuro.training.corpus import Batch
-from spikevox_neuro.training.optimiser import optimisers, step
+from spikevox_neuro.training.optimiser import has_bf16
 from spikevox_neuro.training.recipe import Recipe
-from spikevox_neuro.training.sparsity import ROUND_FROM, STARTING_RATE, RateControl, rounded_weights
+from spikevox_neuro.training.update import Updater
 
 CHECKPOINT_VERSION = 2
 _CHECKPOINT = FileKind.holding("a training checkpoint", rb"\APK.*cpu_s")
@@ -40,18 +38,17 @@ class Update:
 class Trainer:
     def __init__(
         self,
-        model: LanguageModel,
+        model: BlockStack,
         batches: Sequence[Batch],
         recipe: Recipe,
         device: torch.device,
-        teacher: LanguageModel | None = None,
+        teacher: BlockStack | None = None,
         pretrained: bool = False,
     ) -> None:
         self.model = model.to(device).train().requires_grad_(True)
         self.batches, self.recipe, self.device = batches, recipe, device
         self.teacher = teacher and teacher.to(device)
-        self.optimisers = optimisers(model, recipe.learning_rate)
-        self.control = RateControl(model, recipe.rate, 0.0 if pretrained else STARTING_RATE)
+        self.updater = Updater(model, recipe.learning_rate, recipe.rate, pretrained)
         self.done = 0
         self.cpu_s = 0.0
         self._identity = self._fingerprint()
@@ -61,32 +58,28 @@ class Trainer:
         if checkpoint.exists():
             self._restore(checkpoint)
         saved = -math.inf  # the first update is saved, so an unwritable folder shows at once
-        with numpy_products(self.device), self.control.watching():
-            while self.done < len(self.batches):
-                started = time.process_time()
-                update = self._update(self.batches[self.done])
-                self.cpu_s += time.process_time() - started
-                if self.done == len(self.batches) or time.monotonic() - saved > _SAVE_EVERY_S:
-                    self._save(checkpoint)
-                    saved = time.monotonic()
-                report(update)
+        while self.done < len(self.batches):
+            started = time.process_time()
+            update = self._update(self.batches[self.done])
+            self.cpu_s += time.process_time() - started
+            if self.done == len(self.batches) or time.monotonic() - saved > _SAVE_EVERY_S:
+                self._save(checkpoint)
+                saved = time.monotonic()
+            report(update)
 
     def _update(self, batch: Batch) -> Update:
-        progress = (self.done + 0.5) / len(self.batches)
-        tokens = sum(block.size - len(block) for block in batch)
-        rounding = self.recipe.architecture == "spike-driven" and progress > ROUND_FROM
-        nll = 0.0
-        with rounded_weights(self.model) if rounding else nullcontext():
+        nll, tokens = 0.0, sum(block.size - len(block) for block in batch)
+        with self.updater.updating(tokens, (self.done + 0.5) / len(self.batches)):
             for block in batch:
                 loss, block_nll = self._loss(torch.from_numpy(block).to(self.device).long())
-                ((loss + self.control.penalty()) / tokens).backward()
+                ((loss + self.updater.control.penalty()) / tokens).backward()
                 nll += block_nll
-        if not math.isfinite(nll):
-            raise InputError(f"Training diverged at update {self.done}. Lower the learning rate.")
-        step(self.model, self.optimisers, progress)
+            if not math.isfinite(nll):
+                raise InputError(
+                    f"Training diverged at update {self.done}. Lower the learning rate."
+                )
         self.done += 1
-        rate = self.control.adjust(tokens, progress)
-        return Update(self.done, len(self.batches), nll / tokens, rate)
+        return Update(self.done, len(self.batches), nll / tokens, self.updater.rate)
 
     def _loss(self, ids: Tensor) -> tuple[Tensor, float]:
         """The summed loss, and the part of it that is the text's negative log-likelihood."""
@@ -116,9 +109,9 @@ class Trainer:
             "run": self._identity,
             "done": self.done,
             "cpu_s": self.cpu_s,
-            "control": [self.control.weight, self.control.miss],
+            "control": [self.updater.control.weight, self.updater.control.miss],
             "model": self.model.state_dict(),
-            "optimisers": [optimiser.state_dict() for optimiser in self.optimisers],
+            "optimisers": [optimiser.state_dict() for optimiser in self.updater.optimisers],
         }
         with replacing(path, _CHECKPOINT) as scratch:
             torch.save(content, scratch)
@@ -135,7 +128,7 @@ class Trainer:
                 "Restore the settings, or delete it to start again."
             )
         self.model.load_state_dict(content["model"])
-        for optimiser, state in zip(self.optimisers, content["optimisers"], strict=True):
+        for optimiser, state in zip(self.updater.optimisers, content["optimisers"], strict=True):
             optimiser.load_state_dict(state)
         self.done, self.cpu_s = content["done"], content["cpu_s"]
-        self.control.weight, self.control.miss = content["control"]
+        self.updater.control.weight, self.updater.control.miss = content["control"]

@@ -1,0 +1,1 @@
+"""Integer graphs in other tools' formats."""

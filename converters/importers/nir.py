@@ -1,0 +1,334 @@
+"""A NIR graph as populations of neurons, with all that lies between two of them as one matrix."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import h5py
+import nir
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from spikevox_neuro.converters.importers import nir_nodes
+from spikevox_neuro.converters.importers.nir_nodes import (
+    LINEAR,
+    MAX_CONNECTIONS,
+    NEURONS,
+    PASSING,
+    SNNTORCH_DT,
+    Shape,
+    diagonal,
+)
+from spikevox_neuro.converters.network import TOLERANCE, Drive, FloatNetwork, Population, Source
+from spikevox_neuro.errors import InputError
+from spikevox_neuro.ir.signals import MAX_WIDTH, Signal
+from spikevox_neuro.ir.storage import claimed_bytes, refuse_links
+
+_MAX_BYTES, _MAX_DELAY = 1 << 30, 64
+_MAX_NODES, _MAX_VALUES = 10_000, 1 << 24
+_GZIP_RATIO = 1100
+"""Just above the most that gzip, which NIR writes with, can shrink anything."""
+
+
+def read_nir(path: Path) -> Any:
+    """The graph in a file. NIR's own type check is left out: it rejects some exporters' files."""
+    try:
+        with h5py.File(path, "r") as file:
+            _refuse_outside_data(file)
+        return nir.read(path, type_check=False)
+    except Exception as error:  # the library checks with assert, and lets any error through
+        cause = " ".join(str(error).split()[:30]).rstrip(".") or "it holds an unknown kind of node"
+        raise InputError(f"{path} is not a readable NIR file: {cause}.") from None
+
+
+def _refuse_outside_data(file: h5py.File) -> None:
+    refuse_links(file)
+    items: list[Any] = []
+    names: list[str] = []
+    file.visititems(lambda _, item: items.append(item))
+    file.visit_links(names.append)
+    if len(names) > len(items):  # NIR reads a group anew for each way that leads to it
+        raise InputError("it links to its own parts")
+    arrays = [item for item in items if isinstance(item, h5py.Dataset)]
+    if sum(claimed_bytes(array, _GZIP_RATIO) for array in arrays) > _MAX_BYTES:
+        raise InputError(f"its arrays pass {_MAX_BYTES >> 30} GB")
+
+
+def import_nir(graph: Any, dt: float, given: Signal, name: str) -> tuple[FloatNetwork, list[str]]:
+    """The network, and what was assumed. `given` is the kind and range of every input."""
+    if not 0 < dt < math.inf:
+        raise InputError("--dt is the length of a time step in seconds, above 0.")
+    if not isinstance(graph, nir.NIRGraph):
+        raise InputError(f"{name} holds a single NIR node, not a graph.")
+    try:
+        walk = _Walk(graph, dt)
+    except RecursionError:
+        raise InputError(f"{name} has too long a chain of nodes without a neuron.") from None
+    populations, outputs = _by_position(walk)
+    inputs = {n: replace(given, width=math.prod(walk.shapes[n])) for n in walk.inputs}
+    notes = []
+    if dt != 1 and any(isinstance(n, nir.IF) and np.all(n.r == 1) for n in walk.nodes.values()):
+        notes.append(
+            f"Its IF neurons have r = 1, so --dt {dt:g} scales their input by {dt:g}. Sinabs "
+            "writes such graphs for --dt 1."
+        )
+    if dt != SNNTORCH_DT and any(np.isinf(getattr(n, "r", 0)).any() for n in walk.nodes.values()):
+        notes.append(f"Its neurons with an infinite r are snnTorch's, for --dt {SNNTORCH_DT:g}.")
+    if not all(p.du.all() for p in populations.values()):
+        notes.append(
+            "Loihi has no current that never decays: on sim and lava it loses 1/4096 a step, "
+            "and can overflow in a long sequence. Check with compare."
+        )
+    return FloatNetwork(inputs, populations, outputs), notes
+
+
+class _Walk:
+    def __init__(self, graph: Any, dt: float) -> None:
+        self.nodes: dict[str, Any] = {}
+        self._before: dict[str, list[str]] = defaultdict(list)
+        self._dt = dt
+        self.inputs, ends = self._flatten(graph, "")
+        foreign = [
+            f"{name} ({type(node).__name__})"
+            for name, node in self.nodes.items()
+            if not isinstance(node, (*NEURONS, *LINEAR, *PASSING))
+        ]
+        if foreign:
+            raise InputError(f"These NIR nodes have no integer op: {', '.join(foreign)}.")
+        if not (self.inputs and ends and any(isinstance(n, NEURONS) for n in self.nodes.values())):
+            raise InputError("The NIR graph needs an Input node, neurons and an Output node.")
+        self.shapes: dict[str, Shape] = {}
+        self._order = self._ordered()
+        values = sum(map(math.prod, self.shapes.values()))
+        if len(self.nodes) > _MAX_NODES or values > _MAX_VALUES:
+            raise InputError(
+                f"The NIR graph has {len(self.nodes):,} nodes, which give {values:,} values a "
+                f"step; the limits are {_MAX_NODES:,} and {_MAX_VALUES:,}."
+            )
+        self._connections = 0
+        self._drives: dict[str, Drive | None] = {}
+        self.populations: dict[str, Population] = {}
+        self._loops = self._instant_loops()
+        waiting = {}
+        for name in self._order:
+            if isinstance(node := self.nodes[name], NEURONS):
+                drive = self._arriving(name)
+                with _blaming(name):
+                    own = nir_nodes.stepped(node, drive, self.shapes[name], dt)
+                waiting[name] = replace(own, drive=self._causal(own.drive, name))
+        while waiting:
+            self._schedule(next(iter(waiting)), waiting)
+        self.outputs = {name: self._arriving(name) for name in ends}
+
+    def _flatten(self, graph: Any, prefix: str) -> tuple[list[str], list[str]]:
+        """Take in the nodes of a graph and its subgraphs; returns its inputs and outputs."""
+        ends = {}
+        for name, node in sorted(graph.nodes.items()):
+            if isinstance(node, nir.NIRGraph):
+                ends[name] = self._flatten(node, f"{prefix}{name}.")
+            else:
+                self.nodes[prefix + name] = node
+        for edge in graph.edges:
+            found: list[str] = []
+            for name, side in zip(edge, (1, 0), strict=True):
+                own = ends[name][side] if name in ends else [prefix + name]
+                if len(own) != 1 or own[0] not in self.nodes:
+                    raise InputError(f"An edge of the NIR graph names {name}, not one node.")
+                found += own
+            self._before[found[1]].append(found[0])
+        named = sorted(graph.nodes.items())
+        return (
+            [prefix + name for name, node in named if isinstance(node, nir.Input)],
+            [prefix + name for name, node in named if isinstance(node, nir.Output)],
+        )
+
+    def _ordered(self) -> list[str]:
+        """Depth first from the inputs, so that only an edge that closes a loop points back."""
+        after = defaultdict(list)
+        for name, sources in sorted(self._before.items()):
+            for source in sources:
+                after[source].append(name)
+        done: list[str] = []
+        stack = [(name, self.nodes[name].input_type["input"]) for name in self.inputs]
+        while stack:
+            name, shape = stack.pop()
+            if shape is None:
+                done.append(name)
+            elif name not in self.shapes:
+                with _blaming(name):
+                    own = nir_nodes.shape_after(self.nodes[name], tuple(map(int, np.ravel(shape))))
+                    if not 1 <= math.prod(own) <= MAX_WIDTH:
+                        raise InputError(f"has the shape {own}; the limit is {MAX_WIDTH:,} values")
+                self.shapes[name] = own
+                stack += [(name, None), *((reader, own) for reader in after[name])]
+        if unfed := sorted(self.nodes.keys() - self.shapes.keys()):
+            raise InputError(f"No input reaches these NIR nodes: {', '.join(unfed)}.")
+        return done[::-1]
+
+    def _arriving(self, name: str) -> Drive:
+        """The sum of what a node's edges bring."""
+        parts = [self._leaving(source) for source in self._before[name]]
+        sizes = {len(part.bias) for part in parts}
+        if not isinstance(self.nodes[name], LINEAR):
+            sizes.add(math.prod(self.shapes[name]))
+        if len(sizes) > 1:
+            raise InputError(f"NIR node {name} is given signals of the sizes {sorted(sizes)}.")
+        weights = [item for part in parts for item in part.weights.items()]
+        return Drive(_summed(weights), np.sum([part.bias for part in parts], axis=0))
+
+    def _leaving(self, name: str) -> Drive:
+        node, size = self.nodes[name], math.prod(self.shapes[name])
+        if name in self.inputs or isinstance(node, NEURONS):
+            return Drive({(name, 0): diagonal(np.ones(size))}, np.zeros(size))
+        if name not in self._drives:
+            self._drives[name] = None
+            drive = self._arriving(name)
+            with _blaming(name):
+                self._drives[name] = self._through(name, drive)
+        if (found := self._drives[name]) is None:
+            raise InputError(f"NIR node {name} lies on a loop that has no neuron.")
+        return found
+
+    def _through(self, name: str, drive: Drive) -> Drive:
+        node = self.nodes[name]
+        if isinstance(node, LINEAR):
+            shape = self.shapes[self._before[name][0]]
+            self._make_room(nir_nodes.connections_of(node, shape))
+            matrix, bias = nir_nodes.matrix_of(node, shape)
+            self._make_room(sum(_gained(before, matrix) for before in drive.weights.values()))
+            weights = {source: before @ matrix for source, before in drive.weights.items()}
+            return Drive(weights, drive.bias @ matrix + bias)
+        if not isinstance(node, nir.Delay):
+            return drive
+        lags = self._lags(name)
+        delayed = [
+            ((source, ago + int(lag)), matrix @ diagonal((lags == lag).astype(float)))
+            for lag in np.unique(lags)
+            for (source, ago), matrix in drive.weights.items()
+        ]
+        if (drive.bias * lags).any():
+            delayed.append(self._holding_back(f"{name}.start", drive.bias, lags))
+        return Drive(_summed(delayed), drive.bias)
+
+    def _lags(self, name: str) -> Any:
+        """The steps by which a Delay holds back each channel."""
+        exact = nir_nodes.each(self.nodes[name].delay, self.shapes[name]) / self._dt
+        lags = np.rint(exact)
+        if (wrong := exact[~((lags >= 0) & (lags <= _MAX_DELAY))]).size:
+            raise InputError(
+                f"delays by {wrong[0]:,.0f} steps; the limit is {_MAX_DELAY}, and the least 0"
+            )
+        if (wrong := exact[~np.isclose(exact, lags, TOLERANCE, TOLERANCE)]).size:
+            raise InputError(
+                f"delays by {wrong[0]:.7g} steps of {self._dt:g} s. Round its delays to whole "
+                "steps, or give a --dt that divides them"
+            )
+        return lags.astype(int)
+
+    def _holding_back(self, name: str, bias: Any, lags: Any) -> tuple[Source, Any]:
+        """Add neurons whose spikes cancel a bias until its delay is over.
+
+        Neuron 0 always fires, and silences neuron k from step k on.
+        """
+        if name in self.nodes:
+            raise InputError(f"needs the name {name} for itself. Rename that node")
+        size, (held,) = lags.max() + 1, np.nonzero(lags)
+        source = self.inputs[0]  # unweighted: in NIR every node is reached from an input
+        weights = {(source, 0): sparse.csr_array((math.prod(self.shapes[source]), size))}
+        for lag in np.unique(lags[held]).tolist():
+            weights[name, lag] = sparse.csr_array(([-2.0], ([0], [lag])), (size, size))
+        ones, used = np.ones(size), np.isin(np.arange(size), [0, *lags])
+        self.populations[name] = Population(
+            Drive(weights, 0 * ones), ones, ones, 2 * ones * used, ones
+        )
+        return (name, 0), sparse.csr_array((-bias[held], (lags[held], held)), (size, len(bias)))
+
+    def _make_room(self, connections: int) -> None:
+        """A few bytes of a file can stand for any number of connections, so count them first."""
+        self._connections += connections
+        if self._connections > MAX_CONNECTIONS:
+            raise InputError(f"takes the graph past its limit of {MAX_CONNECTIONS:,} connections")
+
+    def _instant_loops(self) -> dict[str, int]:
+        """A label for each node, shared by those on a loop that no Delay gives a step."""
+        index = {name: i for i, name in enumerate(self._order)}
+        edges, instant = sparse.lil_array((len(index), len(index))), []
+        for name, i in index.items():
+            if isinstance(self.nodes[name], nir.Delay):
+                with _blaming(name):
+                    if self._lags(name).all():
+                        continue
+                instant.append(name)
+            edges[i, [index[source] for source in self._before[name]]] = 1
+        labels = connected_components(edges, connection="strong")[1].tolist()
+        for name in instant:
+            if labels.count(labels[index[name]]) > 1:
+                raise InputError(
+                    f"NIR node {name} delays by 0 steps on a loop, which takes at least one. "
+                    "Give it delays of --dt or more."
+                )
+        return dict(zip(index, labels, strict=True))
+
+    def _causal(self, drive: Drive, name: str) -> Drive:
+        """The edge that closes a loop without a Delay takes a step."""
+        later = self._order[self._order.index(name) :]
+        late = {source for source in later if self._loops[source] == self._loops[name]}
+        weights = [((s, max(ago, int(s in late))), m) for (s, ago), m in drive.weights.items()]
+        return Drive(_summed(weights), drive.bias)
+
+    def _schedule(self, name: str, waiting: dict[str, Population]) -> None:
+        """A population runs after those that it hears in the same step."""
+        population = waiting.pop(name)
+        for source, ago in population.drive.weights:
+            if not ago and source in waiting:
+                self._schedule(source, waiting)
+        self.populations[name] = population
+
+
+def _gained(before: Any, matrix: Any) -> int:
+    """At most how many more connections the product of two matrices has than the second."""
+    paths = np.bincount(before.tocsr().indices, minlength=matrix.shape[0]) @ np.diff(matrix.indptr)
+    return max(0, int(min(paths, before.shape[0] * matrix.shape[1]) - matrix.nnz))
+
+
+def _summed(weights: list[tuple[Source, Any]]) -> dict[Source, Any]:
+    total: dict[Source, Any] = {}
+    for source, matrix in weights:
+        total[source] = total[source] + matrix if source in total else matrix
+    return total
+
+
+def _by_position(walk: _Walk) -> tuple[dict[str, Population], dict[str, Drive]]:
+    """Put the channels of each place of a hidden feature map side by side.
+
+    A run of neurons then reads a band of the layer before it, and so a core needs few axons.
+    """
+    shown = {source for drive in walk.outputs.values() for source, _ in drive.weights}
+    orders = {
+        name: np.arange(math.prod(shape)).reshape(shape[0], -1).T.ravel()
+        for name, shape in walk.shapes.items()
+        if name in walk.populations and name not in shown and len(shape) > 1
+    }
+    populations = {}
+    for name, p in walk.populations.items():
+        own = orders.get(name, slice(None))
+        weights = {s: m[orders.get(s[0], slice(None))][:, own] for s, m in p.drive.weights.items()}
+        drive = Drive(weights, p.drive.bias[own])
+        populations[name] = Population(drive, p.du[own], p.dv[own], p.leak[own], p.threshold[own])
+    return populations, walk.outputs
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        with np.errstate(invalid="raise"):
+            yield
+    except InputError as error:
+        raise InputError(f"NIR node {name} {error}.") from None
+    except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError) as error:
+        raise InputError(f"NIR node {name} has parameters that do not fit it: {error}.") from None

@@ -1,0 +1,1 @@
+"""From the integer graph to a chip's cores."""

@@ -1,0 +1,120 @@
+"""A graph on a profile's cores: its tiles, the routes between them, and each core's slot."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spikevox_neuro.converters.placement.mesh import Ints, Mesh
+from spikevox_neuro.converters.placement.tiling import Plan, Tiler, Use
+from spikevox_neuro.errors import PlacementError
+from spikevox_neuro.ir.graph import Graph
+from spikevox_neuro.ir.linear import Delay, Input, Output, Projection
+from spikevox_neuro.ir.op import Op
+from spikevox_neuro.ir.tiles import HOST, Route, Tile, loops, merged, overlap, routes
+from spikevox_neuro.profiles.hardware import Hardware
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    hardware: Hardware
+    tiles: list[Tile]
+    routes: list[Route]
+    cores: list[Use]
+    on_host: dict[str, str]
+    """Ops that no core runs, each with the reason."""
+    loops: list[Route] = field(default_factory=list)
+    """What cores send to their own synapses."""
+    neurons: list[int] = field(default_factory=list)
+    """For each tile. A sum that stays on its core is part of the neuron that reads it."""
+    slots: list[int] = field(default_factory=list)
+    """Each core's place in the mesh."""
+    method: str = "order"
+
+    @property
+    def chips(self) -> int:
+        return (
+            -(-len(self.cores) // self.hardware.cores.per_chip.value) if self.hardware.cores else 0
+        )
+
+    @property
+    def mesh(self) -> Mesh:
+        return Mesh.of(self.hardware, self.chips)
+
+    def slots_of(self, sites: Sequence[int] | Ints) -> Ints:
+        return np.array([*self.slots, 0], np.int64)[np.asarray(sites, np.int64)]  # HOST is last
+
+
+def pack(graph: Graph, hardware: Hardware, plan: Plan | None = None) -> Placement:
+    """Tiles by `plan`, on cores that lie on the mesh in the order that they were filled."""
+    on_host: dict[str, str] = {}
+    for op in graph.ops.values():
+        if reason := _host_reason(graph, op, hardware, on_host):
+            on_host[op.name] = reason
+    # How many sites an op's channel feeds is known only once its readers are placed. So place,
+    # look, and place again with that many axons set aside, until no core has too few.
+    spread = dict.fromkeys(graph.ops, 1)
+    while True:
+        tiler = Tiler(graph, hardware, plan or Plan(), spread)
+        tiles, cores = tiler.tile(on_host), tiler.cores
+        found, own = routes(graph, tiles), loops(graph, tiles)
+        neurons = _neurons(graph, tiles, found)
+        for use in cores:
+            use["neurons"] = use["axons_in"] = use["axons_out"] = 0
+        for tile, count in zip(tiles, neurons, strict=True):
+            if count:
+                cores[tile.site]["neurons"] += count
+        sent: dict[tuple[str, int], list[range]] = defaultdict(list)
+        for route in found + own:
+            axons = len(route.channels) * hardware.signs(graph.signals[route.signal])
+            if route.target != HOST:
+                cores[route.target]["axons_in"] += axons
+            if route.source != HOST:
+                cores[route.source]["axons_out"] += axons
+                sent[route.signal, route.source].append(route.channels)
+        if all(tiler.within(use) for use in cores):
+            slots = list(range(len(cores)))
+            return Placement(hardware, tiles, found, cores, on_host, own, neurons, slots)
+        before = dict(spread)
+        for (name, core), parts in sent.items():
+            if not tiler.within(cores[core]):
+                starts = {part.start for part in parts}
+                spread[name] = max(spread[name], *(sum(s in p for p in parts) for s in starts))
+        if spread == before:
+            raise PlacementError(f"{hardware.name}'s cores have too few axons for this model.")
+
+
+def _host_reason(graph: Graph, op: Op, hardware: Hardware, on_host: dict[str, str]) -> str | None:
+    cores = hardware.cores
+    if cores is None:
+        return f"{hardware.name} has no neuromorphic cores"
+    if isinstance(op, Input | Output):
+        return "the host gives the inputs and takes the outputs"
+    wired = op.name in graph.wiring and not all(name in on_host for name in op.inputs)
+    if op.type_name not in cores.ops.value and not (wired and "lif" in cores.ops.value):
+        return f"{hardware.name}'s cores have no {op.type_name} op"
+    if isinstance(op, Projection):
+        x, payload = graph.inputs_of(op)[0], cores.spike_bits.value
+        if cores.weight_bits.value < op.bits:
+            return f"it has {op.bits}-bit weights; a core holds {cores.weight_bits.value}"
+        if not x.is_spikes and x.bits > payload:
+            return f"it reads {x.bits}-bit values; a spike carries {payload}"
+    return None
+
+
+def _neurons(graph: Graph, tiles: Sequence[Tile], found: Sequence[Route]) -> list[int]:
+    leaving: dict[tuple[str, int], set[range]] = defaultdict(set)
+    for route in found:
+        leaving[route.signal, route.source].add(route.channels)
+    counts = []
+    for tile in tiles:
+        op, wired = graph.ops[tile.op], tile.op in graph.wiring
+        if tile.site == HOST or (wired and isinstance(op, Delay)):
+            counts.append(0)
+        elif wired or isinstance(op, Projection):
+            sent = merged(leaving.get((tile.op, tile.site), ()))
+            counts.append(sum(len(overlap(tile.channels, part)) for part in sent))
+        else:
+            counts.append(len(tile.channels))
+    return counts

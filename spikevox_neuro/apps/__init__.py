@@ -1,0 +1,1 @@
+"""The applications: speech scoring, therapy, the spoken calculator and voice screening."""

@@ -1,0 +1,75 @@
+"""What the calculator makes of some words, and of a recording."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spikevox_neuro.apps.audio.mfcc import Frames
+from spikevox_neuro.apps.calculator import grammar
+from spikevox_neuro.apps.calculator.arithmetic import (
+    MathError,
+    Result,
+    as_result,
+    evaluate,
+    in_symbols,
+)
+from spikevox_neuro.apps.calculator.features import has_speech
+from spikevox_neuro.apps.calculator.grammar import Words
+from spikevox_neuro.apps.calculator.parser import GrammarError, parse
+from spikevox_neuro.apps.calculator.recogniser import Recogniser
+from spikevox_neuro.energy.pricing import arithmetic_pj
+
+SILENCE = "Nothing was said."
+OTHER_TALK = "That did not sound like a calculation."
+
+
+@dataclass(frozen=True)
+class Answer:
+    words: list[str]
+    """Empty for silence and for other talk."""
+    result: Result | None = None
+    expression: str | None = None
+    """The words in symbols."""
+    message: str | None = None
+    """Why there is no result."""
+    operations: int = 0
+    """Counted, from the cepstra to the words."""
+    energy_pj: float = 0
+    """Estimated from those, in the arithmetic view."""
+
+
+def answer_to(words: Words, added: Mapping[str, Words], last: Result | None = None) -> Answer:
+    """Of several expressions the last is the result, and each is "answer" in the next."""
+    said, expression = " ".join(words).split(), None
+    meant = grammar.expanded(words, added)
+    if grammar.command_in(meant):
+        return Answer(said, message="That is a command, not a calculation.")
+    value = (
+        None if last is None else np.array(last, float) if isinstance(last, list) else 1.0 * last
+    )
+    try:
+        for tree in parse(meant):
+            expression = in_symbols(tree)
+            value = evaluate(tree, value)
+    except (GrammarError, MathError) as error:
+        return Answer(said, None, expression, str(error))
+    assert value is not None
+    return Answer(said, as_result(value), expression)
+
+
+def hear(
+    recogniser: Recogniser, cepstra: Frames, last: Result | None = None
+) -> tuple[Words, Answer]:
+    if not has_speech(cepstra):
+        return (), Answer([], message=SILENCE)
+    scores, words = recogniser.scores(cepstra), Words()
+    path = next(recogniser.wordings(scores), None)
+    if not path or not path.spans:
+        answer = Answer([], message=SILENCE)
+    elif recogniser.misfit(cepstra, scores, path) > 0:
+        answer = Answer([], message=OTHER_TALK)
+    else:
+        words, answer = path.words, answer_to(path.words, recogniser.added, last)
+    count = recogniser.count(len(cepstra))
+    return words, replace(answer, operations=int(count.operations), energy_pj=arithmetic_pj(count))

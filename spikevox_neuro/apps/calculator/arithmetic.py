@@ -1,0 +1,234 @@
+"""The value of a tree in double precision, and the tree in symbols."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spikevox_neuro.apps.calculator.parser import Node
+from spikevox_neuro.errors import InputError
+
+Matrix = NDArray[np.float64]
+Value = float | Matrix
+Result = int | float | list[list[int | float]]
+"""A value as JSON holds it."""
+
+_DIGITS_SHOWN = 15
+_TOO_LARGE = "The result is too large: the calculator stops near ten to the power of 308."
+
+
+class MathError(InputError):
+    """The expression has no value."""
+
+
+def evaluate(node: Node, answer: Value | None = None) -> Value:
+    """`answer` is the result before this one."""
+    if node.kind == "answer":
+        if answer is None:
+            raise MathError("There is no earlier answer yet.")
+        return answer
+    try:
+        with np.errstate(all="ignore"):
+            if node.kind == "number":
+                value: Value = float(node.figures)
+            elif node.kind == "matrix":
+                value = _matrix([[evaluate(x, answer) for x in row.parts] for row in node.parts])
+            else:
+                value = _apply(node.kind, [evaluate(part, answer) for part in node.parts])
+    except OverflowError:
+        raise MathError(_TOO_LARGE) from None
+    if not np.isfinite(value).all():
+        raise MathError(_TOO_LARGE)
+    return value if np.size(value) > 1 else float(np.ravel(value)[0])
+
+
+def as_result(value: Value) -> Result:
+    """Rounded so that 0.1 + 0.2 is 0.3, with whole numbers as integers."""
+    if isinstance(value, float):
+        return _rounded(value, _DIGITS_SHOWN)
+    # Elimination leaves more rounding error than one operation does.
+    return [[_rounded(x, _DIGITS_SHOWN - 2) for x in row] for row in value.tolist()]
+
+
+def _rounded(x: float, digits: int) -> int | float:
+    if not x.is_integer():
+        x = float(f"{x:.{digits}g}")
+    return int(x) if x.is_integer() and abs(x) <= 2**53 else x
+
+
+def _apply(kind: str, values: list[Value]) -> Value:
+    if all(isinstance(value, float) for value in values):
+        return _OF_NUMBERS[kind](*values)
+    if kind not in _OF_MATRICES:
+        raise MathError(f'"{kind.capitalize()}" works on numbers, not on a matrix.')
+    return _OF_MATRICES[kind](*values)
+
+
+def _require(condition: object, message: str) -> None:
+    if not condition:
+        raise MathError(message)
+
+
+def _over(a: Any, b: Value) -> Any:
+    _require(isinstance(b, float), "Nothing can be divided by a matrix. Multiply by its inverse.")
+    _require(b != 0, "Division by zero has no answer.")
+    return a / b
+
+
+def _power(a: float, b: float) -> float:
+    _require(a != 0 or b >= 0, "Zero to a negative power is a division by zero.")
+    _require(a >= 0 or b.is_integer(), "A negative number has no real fractional power.")
+    return math.pow(a, b)
+
+
+def _root(x: float, degree: float) -> float:
+    _require(degree != 0, "There is no root of base zero.")
+    _require(x >= 0 or degree % 2 == 1, "A negative number has no such real root.")
+    return math.copysign(_power(abs(x), 1 / degree), x)
+
+
+def _log(x: float, base: float) -> float:
+    _require(x > 0, "Only a number above zero has a logarithm.")
+    _require(base > 0 and base != 1, "A logarithm's base must be above zero, and not one.")
+    return math.log2(x) / math.log2(base)
+
+
+def _factorial(n: float) -> float:
+    _require(n >= 0 and n.is_integer(), "A factorial needs a whole number from zero.")
+    return float(math.factorial(int(min(n, 171))))  # 171! overflows, and so would the rest
+
+
+def _circular(function: Callable[[float], float], x: float) -> float:
+    """Zero where the result is only the rounding of the angle, as for sin π."""
+    _require(abs(x) < 1e12, "The angle is too large to have a reliable result.")
+    return 0.0 if abs(function(x)) < 4e-16 * abs(x) else function(x)
+
+
+def _tangent(x: float) -> float:
+    _require(_circular(math.cos, x), "The tangent of a right angle has no value.")
+    return _circular(math.tan, x)
+
+
+def _within_one(x: float) -> float:
+    _require(abs(x) <= 1, "A sine or a cosine lies between minus one and one.")
+    return x
+
+
+def _shape(value: Value) -> str:
+    return "a number" if isinstance(value, float) else "a {} by {} matrix".format(*value.shape)
+
+
+def _matrix(rows: list[list[Value]]) -> Matrix:
+    _require(all(isinstance(x, float) for row in rows for x in row), "A matrix holds only numbers.")
+    _require(len(set(map(len, rows))) == 1, "The rows of a matrix must be equally long.")
+    return np.array(rows)
+
+
+def _matrix_sum(a: Value, b: Value) -> Value:
+    _require(np.shape(a) == np.shape(b), f"Cannot add or subtract {_shape(a)} and {_shape(b)}.")
+    return a + b
+
+
+def _matrix_product(a: Value, b: Value) -> Value:
+    if isinstance(a, float) or isinstance(b, float):
+        return a * b
+    _require(a.shape[1] == b.shape[0], f"Cannot multiply {_shape(a)} by {_shape(b)}.")
+    return a @ b
+
+
+def _square(matrix: Matrix, what: str) -> Matrix:
+    _require(len(matrix) == len(matrix.T), f"{what} needs a square matrix, not {_shape(matrix)}.")
+    return matrix
+
+
+def _is_singular(matrix: Matrix) -> bool:
+    rows = np.abs(matrix).max(axis=1, keepdims=True)  # a row's scale says nothing about the rank
+    return not rows.all() or np.linalg.matrix_rank(matrix / rows) < len(matrix)
+
+
+def _determinant(matrix: Matrix) -> float:
+    if _is_singular(_square(matrix, "A determinant")):
+        return 0.0
+    return float(f"{np.linalg.det(matrix):.{_DIGITS_SHOWN - 2}g}")
+
+
+def _inverse(matrix: Matrix) -> Any:
+    _require(not _is_singular(_square(matrix, "An inverse")), "This matrix has no inverse.")
+    return np.linalg.inv(matrix)
+
+
+def _matrix_power(matrix: Any, n: Any) -> Any:
+    _require(isinstance(n, float) and n.is_integer(), "A matrix needs a whole number as its power.")
+    matrix = _inverse(matrix) if n < 0 else _square(matrix, "A power")
+    return np.linalg.matrix_power(matrix, int(abs(n)))
+
+
+_OF_NUMBERS: dict[str, Callable[..., Value]] = {
+    "pi": lambda: math.pi,
+    "e": lambda: math.e,
+    "plus": lambda a, b: a + b,
+    "minus": lambda a, b: 0.0 if math.isclose(a, b, rel_tol=4e-16) and a % 1 else a - b,
+    "times": lambda a, b: a * b,
+    "over": _over,
+    "negative": lambda x: -x,
+    "power": _power,
+    "root": _root,
+    "log": _log,
+    "factorial": _factorial,
+    "degrees": math.radians,
+    "sine": lambda x: _circular(math.sin, x),
+    "cosine": lambda x: _circular(math.cos, x),
+    "tangent": _tangent,
+    "inverse sine": lambda x: math.asin(_within_one(x)),
+    "inverse cosine": lambda x: math.acos(_within_one(x)),
+    "inverse tangent": math.atan,
+    "inverse": lambda x: _over(1, x),
+    "determinant": lambda x: x,
+    "transpose": lambda x: x,
+}
+_OF_MATRICES: dict[str, Callable[..., Value]] = {
+    "plus": _matrix_sum,
+    "minus": lambda a, b: _matrix_sum(a, -b),
+    "times": _matrix_product,
+    "over": _over,
+    "negative": np.negative,
+    "power": _matrix_power,
+    "inverse": _inverse,
+    "determinant": _determinant,
+    "transpose": np.transpose,
+}
+
+# Each form, how tightly it binds, and how tightly each part must bind to need no brackets.
+_SYMBOLS: dict[str, tuple[str, int, tuple[int, ...]]] = {
+    "pi": ("π", 5, ()),
+    "plus": ("{} + {}", 1, (1, 2)),
+    "minus": ("{} − {}", 1, (1, 2)),
+    "times": ("{} × {}", 2, (2, 3)),
+    "over": ("{} ÷ {}", 2, (2, 3)),
+    "negative": ("−{}", 3, (4,)),
+    "power": ("{}^{}", 4, (5, 3)),
+    "factorial": ("{}!", 5, (5,)),
+    "degrees": ("{}°", 5, (5,)),
+    "root": ("root({}, {})", 5, (0, 0)),
+    "log": ("log({}, {})", 5, (0, 0)),
+    "sine": ("sin({})", 5, (0,)),
+    "cosine": ("cos({})", 5, (0,)),
+    "tangent": ("tan({})", 5, (0,)),
+    "inverse sine": ("asin({})", 5, (0,)),
+    "inverse cosine": ("acos({})", 5, (0,)),
+    "inverse tangent": ("atan({})", 5, (0,)),
+    "inverse": ("inverse({})", 5, (0,)),
+    "determinant": ("det({})", 5, (0,)),
+    "transpose": ("transpose({})", 5, (0,)),
+}
+
+
+def in_symbols(node: Node, needed: int = 0) -> str:
+    """Shows the user how the words were grouped."""
+    if node.kind == "matrix":
+        return f"[{'; '.join(', '.join(map(in_symbols, row.parts)) for row in node.parts)}]"
+    form, binds, needs = _SYMBOLS.get(node.kind, (node.figures or node.kind, 5, ()))
+    text = form.format(*map(in_symbols, node.parts, needs, strict=True))
+    return text if binds >= needed else f"({text})"

@@ -1,0 +1,198 @@
+"""Trained classifiers: their file, and their use on new speakers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from spikevox_neuro.apps.screening.cohort import (
+    MAX_TASKS,
+    Cohort,
+    Speaker,
+    dealings,
+    named_task,
+    speakers_of,
+)
+from spikevox_neuro.apps.screening.features import describe, speaker_features
+from spikevox_neuro.apps.screening.lowering import Layer, lower_classifier
+from spikevox_neuro.apps.screening.manifest import ONLY_TASK, read_recordings
+from spikevox_neuro.apps.screening.pitch import Floats
+from spikevox_neuro.apps.screening.selection import Scaler, choose, pools_of
+from spikevox_neuro.errors import InputError, first_problem
+from spikevox_neuro.outputs import FileKind, write_file
+
+FORMAT = 1
+CLASSIFIERS_FILE = FileKind.holding("a screening model", rb'"kind": ?"spikevox-screening"')
+NOTICE = "A research tool. It gives no diagnosis, and its output says nothing about one person."
+
+_MAX_BYTES = 64 << 20
+_LEVELS = 8
+_Number = Annotated[float, Field(ge=-1e9, le=1e9)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Weights(_Strict):
+    matrix: list[list[_Number]] = Field(min_length=1, max_length=1024)
+    """[output, input]"""
+    bias: list[_Number]
+
+
+class Classifier(_Strict):
+    tasks: list[str] = Field(min_length=1, max_length=MAX_TASKS)
+    features: list[str] = Field(min_length=1, max_length=1024)
+    mean: list[_Number]
+    spread: list[Annotated[float, Field(ge=1e-9)]]
+    layers: list[Weights] = Field(min_length=1, max_length=3)
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Classifier:
+        width = len(self.features)
+        fits = len(self.mean) == len(self.spread) == width
+        for layer in self.layers:
+            fits &= {*map(len, layer.matrix)} == {width} and len(layer.bias) == len(layer.matrix)
+            width = len(layer.bias)
+        if not fits or width > 2 or set(self.features) - set(speaker_features({}, self.tasks)):
+            raise ValueError("its features and layers do not fit together")
+        return self
+
+    @property
+    def parameters(self) -> int:
+        return sum(len(layer.bias) * (len(layer.matrix[0]) + 1) for layer in self.layers)
+
+    def logits(self, speakers: Sequence[Speaker], backend: str) -> Floats:
+        rows = [speaker_features(speaker.said, self.tasks) for speaker in speakers]
+        x = np.array([[row[name] for name in self.features] for row in rows])
+        z = Scaler(np.array(self.mean), np.array(self.spread))(x)
+        layers = [(np.array(w.matrix, "f4"), np.array(w.bias, "f4")) for w in self.layers]
+        if backend == "cpu":
+            return forward(layers, z)
+        from spikevox_neuro.apps.screening.spiking import run
+
+        # The file holds no speaker's data, so standard scores at random set the steps.
+        usual = np.random.default_rng(0).standard_normal((256, z.shape[1]), np.float32)
+        return run(lower_classifier(layers, usual, _LEVELS), z, backend)[0]
+
+
+class Classifiers(_Strict):
+    """One for each task and, last, one for all the tasks together."""
+
+    kind: Literal["spikevox-screening"]
+    format: int
+    labels: tuple[str, str]
+    classifiers: list[Classifier] = Field(min_length=1, max_length=MAX_TASKS + 1)
+
+    def save(self, path: Path | str) -> None:
+        write_file(Path(path), self.model_dump_json() + "\n", CLASSIFIERS_FILE)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    speaker: str
+    task: str
+    label: str
+    scores: dict[str, float]
+    """The softmax for each label. It is not a calibrated probability."""
+
+
+def forward(layers: Sequence[Layer], z: Floats) -> Floats:
+    for index, (matrix, bias) in enumerate(layers):
+        z = np.matmul(np.maximum(z, 0) if index else z, matrix.T) + bias
+    return z
+
+
+def margins(logits: Floats) -> Floats:
+    """The log odds of the second label, from one output unit or from two."""
+    return logits[:, 0] if logits.shape[1] == 1 else logits[:, 1] - logits[:, 0]
+
+
+def train_classifiers(cohort: Cohort, hidden_layers: int = 0, seed: int = 0) -> Classifiers:
+    """Features are chosen as in nested validation. With hidden layers, one fold picks the epoch."""
+    if hidden_layers not in (0, 1, 2):
+        raise InputError("A classifier has 0, 1 or 2 hidden layers.")
+    trained = []
+    for view in cohort.views():
+        (folds,) = dealings(view.y, 1, seed)
+        model = choose(view.x, view.y, folds, pools_of(view.names))
+        layers = model.layers
+        if hidden_layers:
+            from spikevox_neuro.apps.screening.networks import train
+
+            z = model.scaler(view.x[:, model.columns])
+            (layers,) = train(hidden_layers, z[None], view.y, folds > 0, folds == 0, seed)
+        trained.append(
+            Classifier(
+                tasks=list(view.tasks),
+                features=[view.names[column] for column in model.columns],
+                mean=model.scaler.mean.tolist(),
+                spread=model.scaler.spread.tolist(),
+                layers=[Weights(matrix=m.tolist(), bias=b.tolist()) for m, b in layers],
+            )
+        )
+    return Classifiers(
+        kind="spikevox-screening", format=FORMAT, labels=cohort.labels, classifiers=trained
+    )
+
+
+def load_classifiers(path: Path | str) -> Classifiers:
+    path = Path(path)
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise InputError(f"{path} is too large to be a screening model.")
+        text = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+        if _Version.model_validate_json(text).format > FORMAT:
+            raise InputError(f"{path} is from a newer SpikeVox Neuro. Upgrade to open it.")
+        return Classifiers.model_validate_json(text)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except ValidationError as error:
+        raise InputError(f"{path} is not a screening model ({first_problem(error)}).") from None
+
+
+class _Version(BaseModel):
+    format: int
+
+
+def classify(
+    model: Classifiers, sources: Sequence[Path | str], task: str | None = None, backend: str = "cpu"
+) -> list[Prediction]:
+    """Each source is a recording of `task`, or a CSV manifest.
+
+    A speaker gets a prediction from every classifier whose tasks they have all done.
+    """
+    tasks = model.classifiers[-1].tasks
+    task = named_task(task, tasks) if task else tasks[0] if len(tasks) == 1 else None
+    speakers = [speaker for path in sources for speaker in _speakers(Path(path), tasks, task)]
+    found = []
+    for classifier in model.classifiers:
+        if able := [s for s in speakers if set(classifier.tasks) <= s.said.keys()]:
+            logits = classifier.logits(able, backend)
+            shares = (1 + np.tanh(margins(logits) / 2)) / 2
+            for speaker, share in zip(able, shares.tolist(), strict=True):
+                scores = dict(zip(model.labels, (1 - share, share), strict=True))
+                label = model.labels[share > 0.5]
+                found.append(Prediction(speaker.name, " + ".join(classifier.tasks), label, scores))
+    return found
+
+
+def _speakers(path: Path, tasks: Sequence[str], task: str | None) -> list[Speaker]:
+    def known(name: str) -> str:
+        if name != ONLY_TASK or name in tasks:
+            return named_task(name, tasks)
+        if task is None:
+            raise InputError(f"Say which task {path.name} holds with --task: {', '.join(tasks)}.")
+        return task
+
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        return [Speaker(str(path), "", said={task or known(ONLY_TASK): [describe(path)]})]
+    rows = read_recordings(path, labelled=False)
+    if task:
+        rows = [row for row in rows if row.task.casefold() in (task.casefold(), ONLY_TASK)]
+        if not rows:
+            raise InputError(f"{path} lists no recording of the task {task}.")
+    return speakers_of([replace(row, task=known(row.task)) for row in rows])

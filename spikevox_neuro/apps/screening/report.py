@@ -1,0 +1,215 @@
+"""An evaluation of voice classifiers, for the terminal and as a report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from spikevox_neuro.apps.screening.classifier import NOTICE, Classifiers, Prediction
+from spikevox_neuro.apps.screening.features import STATISTICS
+from spikevox_neuro.apps.screening.results import Cell, Evaluation, Grid, Score
+from spikevox_neuro.outputs import FileKind
+from spikevox_neuro.reporting.document import Heading, Part, Table, plot_files, write_report
+from spikevox_neuro.reporting.units import as_json, energy, energy_range, figure, share
+
+SCREENING_FILES = {
+    "screening.json": FileKind.holding("an evaluation", rb'"labels":.*"balanced_accuracy":'),
+    "screening.md": FileKind.holding("an evaluation's page", rb"\A# Voice screening\s+A research"),
+    **plot_files("screening-shuffles", "screening-energy", "screening-coefficients"),
+}
+
+_LEVEL = 0.01
+_REPEATS = (
+    "Repeats reuse the same speakers, so their folds are not independent and these p-values are "
+    "too small. Nor are they corrected for the number of comparisons."
+)
+
+
+def summary(result: Evaluation) -> list[Part]:
+    parts = _nested(result)
+    if result.grid:
+        parts += _grid(result.grid)
+    return [*parts, *_spiking(result), NOTICE]
+
+
+def write_screening(
+    result: Evaluation, folder: Path | str, about: Sequence[Part] = (), beside: Sequence[Part] = ()
+) -> None:
+    """`about` describes the recordings, and `beside` follows the best model."""
+    from spikevox_neuro.apps.screening.plots import screening_plots
+
+    plots = screening_plots(result)
+    parts = [Heading("Voice screening", 1), NOTICE, *about, *_nested(result), plots["shuffles"]]
+    parts += [*_features(result), *beside]
+    if result.spiking:
+        parts += [*_spiking(result), plots["energy"]]
+    if result.grid:
+        parts += [*_grid(result.grid), plots["coefficients"], *_coefficients(result.grid)]
+    write_report(folder, SCREENING_FILES, parts, json=as_json(result) + "\n")
+
+
+def model_summary(model: Classifiers) -> list[Part]:
+    rows = [
+        [" + ".join(c.tasks), "; ".join(c.features[:3]), str(len(c.features)), f"{c.parameters:,}"]
+        for c in model.classifiers
+    ]
+    table = Table(["Task", "First features", "Features", "Parameters"], rows, words=2)
+    return [table, "`spikevox screen evaluate` says how well such a model does.", NOTICE]
+
+
+def prediction_summary(found: Sequence[Prediction]) -> list[Part]:
+    rows = [[p.speaker, p.task, p.label, f"{p.scores[p.label]:.2f}"] for p in found]
+    return [Table(["Speaker", "Task", "Label", "Score"], rows, words=3), NOTICE]
+
+
+def _nested(result: Evaluation) -> list[Part]:
+    best, views = result.best, result.views
+    people = " and ".join(f"{count} {label}" for label, count in best.speakers.items())
+
+    def row(name: str, cells: Sequence[str]) -> list[str]:
+        return [name, *cells]
+
+    rows = [
+        row("Balanced accuracy ± SD of folds", [_spread(v) for v in views]),
+        row("95% interval", [" to ".join(map(share, v.interval)) for v in views]),
+        row(f"{result.labels[1]} found", [share(v.sensitivity) for v in views]),
+        row(f"{result.labels[0]} found", [share(v.specificity) for v in views]),
+        row(
+            "Parameters, median and most", [f"{v.median_parameters}, {v.parameters}" for v in views]
+        ),
+        row("Age and sex alone", [_spread(v.age_and_sex) for v in views]),
+        row("Shuffled labels, mean", [share(v.shuffled.mean) for v in views]),
+        row("Shuffled labels, 95th percentile", [share(v.shuffled.percentile_95) for v in views]),
+        row(f"p against {best.shuffled.shuffles} shuffles", [_p(v.shuffled.p) for v in views]),
+    ]
+    return [
+        Heading("The best model under 100 parameters"),
+        f"Nested validation gives {share(best.balanced_accuracy)} balanced accuracy on "
+        f"{best.task}, with {people} speakers. Five folds by speaker are repeated "
+        f"{result.repeats} times; features, their number and their scaling are chosen without the "
+        "fold that tests them.",
+        Table(["Measured", *(view.task for view in views)], rows),
+    ]
+
+
+def _features(result: Evaluation) -> list[Part]:
+    best, views = result.best, result.views
+    pools = [[pool, *(share(view.by_pool[pool]) for view in views)] for pool in best.by_pool]
+    return [
+        Heading("Which features help"),
+        "The same validation with one pool of features on offer. The highest of these was picked "
+        "with sight of the test folds, so it flatters; the figure above does not.",
+        Table(["Pool", *(view.task for view in views)], pools),
+        Table(
+            [f"Chosen most often on {best.task}", "Folds"],
+            [[name, share(folds)] for name, folds in best.features.items()],
+        ),
+    ]
+
+
+def _grid(grid: Grid) -> list[Part]:
+    sizes = {(cell.model, cell.dimensions): cell for cell in grid.cells}
+    parts: list[Part] = [
+        Heading("Every network on every statistic"),
+        f"Balanced accuracy ± SD over {grid.test_folds} test folds; three folds train, one picks "
+        "the epoch and one tests. ↑ and ↓ mark a difference from the CNN-BiLSTM on all 36 inputs "
+        f"at {_LEVEL:.0%} by Wilcoxon's signed-rank test. {_REPEATS}",
+        Table(
+            ["Model", "Inputs", "Parameters", "MACs", "FLOPs"],
+            [
+                [c.model, *(f"{n:,}" for n in (c.dimensions, c.parameters, c.macs, 2 * c.macs))]
+                for c in sizes.values()
+            ],
+        ),
+        "Operations are counted for one decision, or for one 2 s chunk of the CNN-BiLSTM, with two "
+        "FLOPs to a MAC. Computing the features is left out.",
+    ]
+    for task in dict.fromkeys(cell.task for cell in grid.cells):
+        cells = [cell for cell in grid.cells if cell.task == task]
+        wide = {(c.model, c.statistic, c.input): c for c in cells if c.dimensions > 1}
+        inputs = list(dict.fromkeys(key[2] for key in wide))
+        rows = [
+            [model, statistic or "frames"]
+            + [_marked(wide[model, statistic, name], cells[0], True) for name in inputs]
+            for model, statistic in dict.fromkeys(key[:2] for key in wide)
+        ]
+        marks = [_mark(cell, cells[0]) for cell in cells if cell.statistic]
+        top = max(cells, key=lambda cell: cell.balanced_accuracy)
+        parts += [
+            Heading(task, 3),
+            Table(["Model", "Statistic", *inputs], rows, words=2),
+            f"Of {len(marks)} small networks, those on one coefficient included, "
+            f"{marks.count(' ↑')} beat the reference and {marks.count(' ↓')} lose to it. The top "
+            f"cell is {top.model} on {top.statistic or 'frames'} of {top.input} at "
+            f"{share(top.balanced_accuracy)}, which as the top of so many is partly luck.",
+        ]
+    contrasts = [
+        [c.task, f"{c.first} against {c.second}", f"{100 * c.difference:+.1f}", _p(c.p)]
+        for c in grid.contrasts
+    ]
+    header = ["Task", "Averaged over the rest of the grid", "Points", "Wilcoxon p"]
+    return [*parts, Heading("Models, statistics and widths", 3), Table(header, contrasts, words=2)]
+
+
+def _coefficients(grid: Grid) -> list[Part]:
+    parts: list[Part] = []
+    for task in dict.fromkeys(cell.task for cell in grid.cells):
+        cells = [cell for cell in grid.cells if cell.task == task]
+        single = {(c.model, c.statistic, c.input): c for c in cells if c.dimensions == 1}
+        columns = [(m, s) for m in dict.fromkeys(key[0] for key in single) for s in STATISTICS]
+        rows = [
+            [name, *(_marked(single[model, s, name], cells[0], False) for model, s in columns)]
+            for name in dict.fromkeys(key[2] for key in single)
+        ]
+        header = ["Coefficient", *(f"{model.removeprefix('DNN-')} {s}" for model, s in columns)]
+        parts += [Heading(f"Single coefficients on {task}", 3), Table(header, rows)]
+    return parts
+
+
+def _spiking(result: Evaluation) -> list[Part]:
+    if not result.spiking:
+        return []
+    backends = list(result.spiking[0].accuracy)
+    rows = [
+        [
+            c.model,
+            f"{c.levels} a unit" if c.levels else "dense int8",
+            *map(share, (c.float_accuracy, *c.accuracy.values())),
+            *map(figure, (c.acs, c.macs)),
+            *map(energy, (c.arithmetic_pj, c.with_memory_pj)),
+            energy_range(c.on_chip_pj),
+        ]
+        for c in result.spiking
+    ]
+    header = ["Model", "Spikes", "float", *backends, "ACs", "MACs", "Arithmetic", "With memory"]
+    parts: list[Part] = [
+        Heading("As spikes"),
+        f"The networks on the chosen features of {result.best.task}, over the five test folds of "
+        "the first repeat, so one speaker moves an accuracy by a point or more. Operations are "
+        "counted and energy is estimated, for one decision. Both leave out computing the features, "
+        "which takes millions of operations a second of sound and so outweighs every row.",
+        Table([*header, f"On {result.hardware}"], rows, words=2),
+    ]
+    if len(backends) > 1:
+        same = sum(bool(c.identical) for c in result.spiking)
+        parts.append(f"The backends gave the same logits and counts in {same} of {len(rows)} rows.")
+    return parts
+
+
+def _spread(score: Score | None) -> str:
+    return (
+        f"{score.balanced_accuracy:.1%} ± {100 * score.sd:.1f}" if score else "not in the manifest"
+    )
+
+
+def _p(p: float) -> str:
+    return f"{p:.3f}" if p >= 0.001 else "<0.001"
+
+
+def _mark(cell: Cell, reference: Cell) -> str:
+    if cell.p_against_reference >= _LEVEL:
+        return ""
+    return " ↑" if cell.balanced_accuracy > reference.balanced_accuracy else " ↓"
+
+
+def _marked(cell: Cell, reference: Cell, with_sd: bool) -> str:
+    spread = f" ± {100 * cell.sd:.1f}" if with_sd else ""
+    return f"{100 * cell.balanced_accuracy:.1f}{spread}{_mark(cell, reference)}"

@@ -1,0 +1,194 @@
+"""Analyses, exercises and feedback for the terminal."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.text import Text
+
+from spikevox_neuro.apps.speech.comparison import SpeechComparison
+from spikevox_neuro.apps.speech.phones import TABLE
+from spikevox_neuro.apps.speech.result import Analysis, PhoneResult, Spent
+from spikevox_neuro.apps.therapy.result import Feedback, Therapy
+from spikevox_neuro.reporting.document import Heading, Part, Table, printable, show
+from spikevox_neuro.reporting.units import energy, figure, share
+
+if TYPE_CHECKING:
+    from spikevox_neuro.apps.speech.batch import BatchComparison
+
+_UNSURE_BELOW = 80
+_BASIS = "Times are measured and operations counted; energy is estimated in the arithmetic view."
+
+
+def show_analysis(analysis: Analysis) -> None:
+    """The prompt with each phone's letters in colour, and a flagged phone in brackets too."""
+    line = Text()
+    for word in analysis.words:
+        spelled = Text(printable(word.text), "green")
+        for phone in sorted(word.phones, key=lambda phone: -phone.score):
+            spelled.stylize(_colour(phone), *phone.letters)
+        sounds = (Text(f"[{p.ipa}]" if p.flagged else p.ipa, _colour(p)) for p in word.phones)
+        line.append(Text.assemble(spelled, " /", *sounds, "/  "))
+    Console(highlight=False).print(line)
+    show(_analysis_parts(analysis))
+
+
+def _colour(phone: PhoneResult) -> str:
+    return "bold red" if phone.flagged else "yellow" if phone.score < _UNSURE_BELOW else "green"
+
+
+def _analysis_parts(analysis: Analysis) -> list[Part]:
+    fluency, words = analysis.fluency, analysis.words
+    found = [
+        [
+            word.text,
+            f"/{p.ipa}/",
+            f"heard /{p.heard_ipa}/" if p.heard else str(p.error),
+            f"{p.start_s:.2f}",
+            f"{p.score:.0f}",
+        ]
+        for word in words
+        for p in word.phones
+        if p.flagged
+    ]
+    found += [
+        [
+            words[min(extra.word, len(words) - 1)].text,
+            f"/{extra.ipa}/",
+            "insertion",
+            f"{extra.start_s:.2f}",
+            "",
+        ]
+        for extra in analysis.insertions
+    ]
+    found += [[words[e.word].text, "", e.kind, f"{e.start_s:.2f}", ""] for e in fluency.events]
+    categories = [
+        [
+            TABLE[name].title,
+            c.status,
+            f"{c.flagged} of {c.phones}",
+            "" if c.score is None else f"{c.score:.2f} / {c.threshold:.2f}",
+            "" if c.confidence is None else f"{c.confidence:.0%}",
+        ]
+        for name, c in analysis.categories.items()
+    ]
+    return [
+        f"Transcript: {analysis.transcript}",
+        Heading(f"Score {analysis.score:.0f}; {analysis.issues} flagged; {analysis.severity}"),
+        *[Table(["Word", "Sound", "Finding", "At, s", "Score"], found, 3)] * bool(found),
+        Table(
+            ["Category", "Status", "Flagged", "Eq. 1 / threshold", "Chance of error"], categories, 2
+        ),
+        f"{fluency.words_per_minute:.0f} words a minute, {len(fluency.pauses)} pauses. "
+        f"Scored by {analysis.scorer} on {analysis.backend}. {analysis.notice}",
+    ]
+
+
+def cost_table(parts: Sequence[Spent]) -> Table:
+    whole = sum(part.energy_pj for part in parts)
+    rows = [
+        [
+            p.part,
+            figure(p.acs),
+            figure(p.macs),
+            figure(p.operations),
+            energy(p.energy_pj),
+            f"{p.energy_pj / whole:.3%}",
+        ]
+        for p in parts
+    ]
+    return Table(["Part", "ACs", "MACs", "All operations", "Energy, estimated", "Share"], rows)
+
+
+def request_parts(duration_s: float, parts: Sequence[Spent]) -> list[Part]:
+    front = sum(part.energy_pj for part in parts[:-1])
+    return [
+        Heading(f"The whole request: {duration_s:g} s of speech"),
+        cost_table(parts),
+        f"The front end, which is not spiking, needs {figure(front / parts[-1].energy_pj)} times "
+        "the scorer's energy in the arithmetic view.",
+    ]
+
+
+def comparison_parts(result: SpeechComparison) -> list[Part]:
+    runs, shared = result.backends, sum(part.energy_pj for part in result.front_end)
+    rows = [
+        [
+            run.backend,
+            run.scorer,
+            f"{run.score:.1f}",
+            str(run.issues),
+            "identical" if run.identical else share(run.flag_agreement),
+            f"{1000 * run.seconds:.1f} ms",
+            energy(run.cost.energy_pj),
+            energy(run.cost.energy_pj + shared),
+        ]
+        for run in runs
+    ]
+    header = [
+        "Backend",
+        "Model",
+        "Score",
+        "Flagged",
+        f"Flags as {runs[0].backend}",
+        "Time",
+        "Scorer",
+        "Request",
+    ]
+    return [
+        Heading(f"{result.duration_s:g} s of speech on each backend"),
+        Table(header, rows, 2),
+        *request_parts(result.duration_s, [*result.front_end, runs[0].cost]),
+        f"The front end took {1000 * result.front_end_seconds:.0f} ms. {_BASIS}",
+    ]
+
+
+def batch_parts(result: BatchComparison) -> list[Part]:
+    first = result.backends[0].backend
+    rows = [
+        [
+            total.backend,
+            f"{total.score:.1f}",
+            f"{total.issues:,}",
+            share(total.flag_agreement),
+            f"{total.identical:,}",
+            f"{1000 * total.seconds:,.0f} ms",
+            energy(total.energy_pj),
+        ]
+        for total in result.backends
+    ]
+    header = ["Backend", "Score", "Flagged", f"Flags as {first}", "Identical", "Time", "Scorer"]
+    return [
+        *(f"{one.audio or 'Skipped'}: {one.error}" for one in result.recordings if one.error),
+        Heading(f"{result.scored:,} of {len(result.recordings):,} recordings on each backend"),
+        Table(header, rows),
+        f"They hold {result.phones:,} phones in {result.duration_s:,g} s. The front end took "
+        f"{result.front_end_seconds:.1f} s and {energy(result.front_end_energy_pj)}. {_BASIS}",
+    ]
+
+
+def therapy_parts(therapy: Therapy) -> list[Part]:
+    rows = [
+        [
+            one.text,
+            f"/{one.ipa}/",
+            one.level,
+            one.kind,
+            one.source,
+            *filter(None, [one.exercise_id]),
+        ]
+        for one in therapy.exercises
+    ]
+    header = ["Say", "Sound", "Level", "Kind", "From", "Id"][: len(rows[0])]
+    return [Table(header, rows, len(header)), therapy.notice]
+
+
+def feedback_parts(feedback: Feedback) -> list[Part]:
+    parts: list[Part] = [Heading(feedback.overall)]
+    if attempt := feedback.attempt:
+        parts += [Heading(f"{attempt.text}: {attempt.accuracy:.0f} of 100. {attempt.assessment}.")]
+        parts += [*attempt.strengths, *(f"To improve: {area}" for area in attempt.areas)]
+    for one in feedback.guidance:
+        title = f"/{one.ipa}/: {one.flagged} of {one.phones} flagged, in {', '.join(one.words)}"
+        parts += ["", Heading(title), *filter(None, [one.cue]), one.how]
+    return [*parts, "", Heading("Tips"), *feedback.tips, feedback.notice]

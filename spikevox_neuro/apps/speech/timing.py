@@ -1,0 +1,80 @@
+"""When each phone sounds, and what else was heard between the expected ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spikevox_neuro.apps.speech.alignment import Alignment, Floats, Ints
+from spikevox_neuro.apps.speech.phones import BLANK
+
+_BELOW_SPEECH_DB, _ABOVE_NOISE_DB = 30, 6
+_SURE = np.log(0.5)
+_LEAD = 2
+"""Frames by which a sound may begin before the heads fire for it."""
+
+
+@dataclass(frozen=True)
+class Extra:
+    """Phones that were heard in a row and belong to no expected one."""
+
+    labels: list[int]
+    start: int
+    stop: int
+    before: int
+    """The index of the next expected phone."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    """All in frames."""
+
+    starts: Ints
+    stops: Ints
+    level: Floats
+    """dB above the level that counts as silence."""
+    speech: float
+    """That level, for loud speech."""
+    extras: list[Extra]
+
+
+def timing_of(level: Floats, log_p: Floats, alignment: Alignment) -> Timing:
+    """The heads fire briefly near a phone's start, so it lasts until the next sound or silence."""
+    best = log_p.argmax(axis=1)
+    speech = np.percentile(level[best != BLANK], 90)
+    floor = min(np.percentile(level, 3) + _ABOVE_NOISE_DB, speech - 15)
+    silence = max(speech - _BELOW_SPEECH_DB, floor)
+    level = level - silence
+    extras = _extras(best, log_p.max(axis=1), alignment)
+
+    spoken = alignment.spoken
+    ends_before = np.append(0, alignment.stops[:-1])
+    lead = np.minimum(_LEAD, (alignment.starts - ends_before + 1) // 2)
+    starts = alignment.starts - lead * spoken
+    others = [*starts[spoken], *(extra.start for extra in extras), *np.flatnonzero(level <= 0)]
+    limits = np.sort(np.array([*others, len(level)], np.int64))
+    stops = np.where(spoken, limits[np.searchsorted(limits, alignment.stops)], starts)
+    return Timing(starts, stops, level, float(speech - silence), extras)
+
+
+def runs(values: NDArray[np.generic]) -> tuple[Ints, Ints]:
+    """Where each run of equal values starts and stops."""
+    edges = np.flatnonzero(values[1:] != values[:-1]) + 1
+    return np.append(0, edges), np.append(edges, len(values))
+
+
+def _extras(best: Ints, top: Floats, alignment: Alignment) -> list[Extra]:
+    taken = np.zeros(len(best), bool)
+    for start, stop in zip(alignment.starts, alignment.stops, strict=True):
+        taken[start:stop] = True
+    found: list[Extra] = []
+    for start, stop in zip(*runs(best), strict=True):
+        if best[start] == BLANK or taken[start:stop].any() or top[start:stop].max() < _SURE:
+            continue
+        before = int(np.searchsorted(alignment.stops, start, "right"))
+        labels = [int(best[start])]
+        if found and found[-1].before == before:
+            last = found.pop()
+            labels, start = last.labels + labels, last.start
+        found.append(Extra(labels, int(start), int(stop), before))
+    return found

@@ -1,0 +1,134 @@
+"""The errors that training and evaluation make on purpose, and which words may carry them."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+import numpy as np
+
+from spikevox_neuro.apps.speech.phones import (
+    VOWELS,
+    Category,
+    bare,
+    in_cluster,
+    is_coda_r,
+    is_vowel,
+)
+
+OMITTED = ""
+
+KINDS: dict[str, Category | None] = {
+    "r→w": "r",
+    "s→th": "s",
+    "th→f": "th",
+    "l→w": "l",
+    "cluster deletion": "cluster",
+    "vowel swap": "vowel",
+    "other": None,
+}
+"""Each kind of error, and the category that should catch it."""
+
+_SINGLE = {"r→w": ("R", "W"), "s→th": ("S", "TH"), "th→f": ("TH", "F"), "l→w": ("L", "W")}
+_CONFUSED = """
+    R L Y, S SH T F Z, Z DH D S ZH, TH S T, DH D V Z, L Y R N, K T G, G D K, F P TH S, V B W F,
+    SH S CH, CH SH T, JH D Z CH, P B F, B P M, T K D S, D G T N, N M L D, M N B, NG N, W V R L,
+    Y L W, HH F K, ZH Z JH
+"""
+_OTHER = {phone: said for phone, *said in map(str.split, _CONFUSED.split(","))}
+# Many speakers merge AO with AA, and the voices say AO and ER with an r.
+_SWAPPABLE = sorted(VOWELS - {"AO", "ER"})
+_CLUSTERS = """
+    B L, B R, D R, F L, F R, G L, G R, K L, K R, K W, P L, P R, S K, S L, S M, S N, S P, S T,
+    S W, T R, T W, TH R, S K R, S K W, S P L, S P R, S T R
+"""
+_ONSETS = set(map(str.strip, _CLUSTERS.split(",")))
+_MEANT = {(kind, said): [meant] for kind, (meant, said) in _SINGLE.items()}
+_MEANT |= {("vowel swap", said): _SWAPPABLE for said in _SWAPPABLE}
+_MEANT |= {("other", said): [p for p in _OTHER if said in _OTHER[p]] for said in _OTHER}
+"""For a kind of error and the phone that was said, the phones that may have been meant."""
+
+_DRILLED = ["TH", "F"] * 9 + ["R", "W", "L", "DH", "V"] * 2 + sorted(_OTHER)
+_DRILLED_VOWELS = 0.4
+
+
+@dataclass(frozen=True)
+class Slip:
+    """The phone at `at` of a word was said as `said`."""
+
+    at: int
+    said: str
+    kind: str
+
+
+def is_held_out(word: str) -> bool:
+    """A third of all words never carry a made error in training; evaluation uses only those."""
+    return zlib.crc32(word.lower().encode()) % 3 == 0
+
+
+def slips(word: Sequence[str], kind: str) -> list[Slip]:
+    """Every way to make an error of this kind in a word."""
+    found = []
+    for at, phone in enumerate(word):
+        before_vowel = any(map(is_vowel, word[at + 1 : at + 2]))
+        before_r = tuple(word[at + 1 : at + 2]) == ("R",)
+        options: Sequence[str] = ()
+        if kind in _SINGLE:
+            expected, said = _SINGLE[kind]
+            options = [said] * (phone == expected and (before_vowel or phone in ("S", "TH")))
+        elif kind == "cluster deletion":
+            onset = not any(map(is_vowel, word[:at]))
+            options = [OMITTED] * (onset and in_cluster(word, at) and phone != "Y")
+        elif kind == "vowel swap":
+            if phone.endswith("1") and bare(phone) in _SWAPPABLE and not before_r:
+                options = [vowel for vowel in _SWAPPABLE if vowel != bare(phone)]
+        elif not is_vowel(phone) and not is_coda_r(word, at):
+            options = [*_OTHER[phone], *[OMITTED] * (len(word) > 2)]
+        # A phone said like its neighbour would just be lost in it.
+        beside = {bare(near) for near in word[max(0, at - 1) : at + 2]}
+        found += [Slip(at, said, kind) for said in options if said not in beside]
+    return found
+
+
+def garbled(word: Sequence[str], random: np.random.Generator) -> Slip | None:
+    """Another stressed vowel, or any consonant for one beside a vowel: most often a hard one."""
+    said = str(random.choice(_DRILLED))
+    options = [
+        Slip(at, said, "other")
+        for at, phone in enumerate(word)
+        if not is_vowel(phone) and not is_coda_r(word, at) and not in_cluster(word, at)
+        if said not in word[max(0, at - 1) : at + 2]
+        if said not in (("R", "W", "Y", "HH") if at == len(word) - 1 else ("NG",))
+    ]
+    if not options or random.random() < _DRILLED_VOWELS:
+        options = slips(word, "vowel swap")
+    return options[random.integers(len(options))] if options else None
+
+
+def said_as(word: Sequence[str], slip: Slip) -> tuple[str, ...]:
+    stress = word[slip.at][2:] if is_vowel(slip.said) else ""
+    said = [slip.said + stress] if slip.said else []
+    return (*word[: slip.at], *said, *word[slip.at + 1 :])
+
+
+def swaps(said: Sequence[str], kind: str) -> list[tuple[tuple[str, ...], Slip]]:
+    """Every prompt for which a rightly spoken word would be an error of this kind."""
+    found = []
+    for at in range(len(said) + 1):
+        here = said[at] if at < len(said) else ""
+        prompts = [
+            (*said[:at], new + here[2:] * is_vowel(new), *said[at + 1 :])
+            for new in _MEANT.get((kind, bare(here)), ())
+        ]
+        if kind == "cluster deletion":
+            longer = [(*said[:at], new, *said[at:]) for new in _OTHER]
+            prompts = [word for word in longer if " ".join(takewhile(_OTHER.get, word)) in _ONSETS]
+        elif kind == "other" and not here and is_vowel(said[-1]):
+            prompts = [(*said, new) for new in ("T", "D", "K", "P", "N", "M", "S", "Z", "V")]
+        found += [
+            (prompt, slip)
+            for prompt in prompts
+            for slip in slips(prompt, kind)
+            if slip.at == at and said_as(prompt, slip) == tuple(said)
+        ]
+    return found

@@ -1,0 +1,130 @@
+"""The SQLite file: where it lies, who may read it, its version and its transactions."""
+
+import logging
+import os
+import sqlite3
+import stat
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
+
+import platformdirs
+
+from spikevox_neuro.errors import InputError, StoreError
+
+VERSION = 1
+"""`schema/N.sql` takes a store from version N − 1 to N."""
+
+_APPLICATION_ID = int.from_bytes(b"SpVx", "big")
+_WAIT_S = 30
+_CREATING = threading.Lock()
+
+
+def home() -> Path:
+    """The folder of stored data."""
+    chosen = os.environ.get("SPIKEVOX_HOME")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("spikevox", False)
+
+
+class Database:
+    """Any number of threads and processes may share it."""
+
+    def __init__(self, folder: Path | str | None = None) -> None:
+        self.path = Path(folder or home()) / "spikevox.sqlite"
+        self._lock = threading.RLock()
+        with self._explaining():
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Closing any descriptor of a file drops all of the process's locks on it, so only
+            # SQLite may open one that exists. It gives its journal the mode of this file.
+            with _CREATING, suppress(FileExistsError):
+                self.path.touch(0o600, exist_ok=False)
+            self._connection = sqlite3.connect(
+                self.path, timeout=_WAIT_S, isolation_level=None, check_same_thread=False
+            )
+            self._connection.row_factory = sqlite3.Row
+            # No write-ahead log: deleted speech would linger in it.
+            for setting in ("foreign_keys = ON", "secure_delete = ON", "synchronous = EXTRA"):
+                self._connection.execute(f"PRAGMA {setting}")
+            version = self._version()
+            self._make_private()
+        if version != VERSION:
+            self._migrate()
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """A view that does not change during the block."""
+        with self._transaction("DEFERRED") as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """All of the block is on the disk when it ends, or none of it is."""
+        with self._transaction("IMMEDIATE") as connection:
+            yield connection
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    @contextmanager
+    def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._explaining():
+            if self._connection.in_transaction:  # a block inside a block is part of it
+                yield self._connection
+                return
+            self._connection.execute(f"BEGIN {kind}")
+            with self._connection:
+                yield self._connection
+
+    def _version(self) -> int:
+        with self.reading() as sql:
+            (owner,) = sql.execute("PRAGMA application_id").fetchone()
+            (version,) = sql.execute("PRAGMA user_version").fetchone()
+            if owner != _APPLICATION_ID and sql.execute("SELECT 1 FROM sqlite_master").fetchone():
+                raise InputError(f"{self.path} is another program's database.")
+        if version > VERSION:
+            raise InputError(f"{self.path} is from a newer SpikeVox Neuro. Upgrade to open it.")
+        return int(version)
+
+    def _make_private(self) -> None:
+        """A store that was copied in has the modes that the copy gave it."""
+        folder, file = self.path.parent, self.path.resolve()
+        paths = [Path(f"{file}{suffix}") for suffix in ("", "-journal", "-wal", "-shm")]
+        # A folder that serves anything else, as a home folder or /tmp does, is not ours to close.
+        alone = all(path.name.startswith(self.path.name) for path in folder.glob("*"))
+        if alone and not folder.stat().st_mode & stat.S_ISVTX:
+            paths.append(folder)
+        for path in paths:
+            try:
+                if (mode := path.stat().st_mode) & 0o077:
+                    path.chmod(mode & 0o700)
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                logging.getLogger(__name__).warning(
+                    "Other users may read %s, and that cannot be changed: %s.", path, error.strerror
+                )
+
+    def _migrate(self) -> None:
+        with self.writing() as sql:
+            for step in range(self._version() + 1, VERSION + 1):
+                script = (files("spikevox_neuro.apps.store") / "schema" / f"{step}.sql").read_text()
+                # executescript would commit first, and two processes could both migrate.
+                for statement in script.split(";\n"):
+                    sql.execute(statement)
+            sql.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            sql.execute(f"PRAGMA user_version = {VERSION}")
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.IntegrityError, sqlite3.ProgrammingError:
+            raise
+        except (sqlite3.DatabaseError, OSError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise StoreError(
+                f"Cannot use the store {self.path}: {cause}. SPIKEVOX_HOME chooses its folder."
+            ) from None

@@ -1,0 +1,76 @@
+"""The sound that an exercise practises, and where a word has it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from spikevox_neuro.apps.speech import phones
+from spikevox_neuro.apps.speech.lexicon import Phones
+from spikevox_neuro.apps.speech.phones import CATEGORIES, INDEX, SOUNDS, Category, bare, is_vowel
+from spikevox_neuro.apps.therapy.weights import Position
+from spikevox_neuro.errors import InputError
+
+Area = Category | Literal["other"]
+
+USUAL: dict[Category, list[str]] = {
+    "r": ["R"],
+    "s": ["S"],
+    "th": ["TH"],
+    "l": ["L"],
+    "cluster": ["S T", "T R", "P L", "F R", "S P"],
+    "vowel": ["IY", "AE", "EY", "OW", "EH"],
+}
+"""What to practise in a category when no analysis points to a sound."""
+
+_SLIPS = {"R": "W", "S": "TH T SH", "Z": "S D", "TH": "F S T", "DH": "D V", "L": "W Y R"}
+
+
+@dataclass(frozen=True)
+class Target:
+    sound: Phones
+    """One phone, or the consonants of a cluster; without stress."""
+    heard: str | None = None
+    """What the speaker said instead, which makes the best minimal pairs."""
+
+    @classmethod
+    def named(cls, sound: str) -> Target:
+        parts = tuple(bare(part) for part in sound.upper().split())
+        consonants = len(parts) in (2, 3) and not any(map(is_vowel, parts))
+        if not all(part in INDEX for part in parts) or not (len(parts) == 1 or consonants):
+            raise InputError(
+                f'The sound {sound!r} is neither one ARPAbet phone nor a cluster such as "S T".'
+            )
+        return cls(parts)
+
+    @property
+    def name(self) -> str:
+        return " ".join(self.sound)
+
+    @property
+    def ipa(self) -> str:
+        return "".join(map(phones.ipa, self.sound))
+
+    @property
+    def category(self) -> Area:
+        if len(self.sound) > 1:
+            return "cluster"
+        return next((c for c in CATEGORIES if self.sound[0] in SOUNDS.get(c, ())), "other")
+
+    def places(self, word: Phones) -> list[int]:
+        plain, size = tuple(map(bare, word)), len(self.sound)
+        return [at for at in range(len(plain)) if plain[at : at + size] == self.sound]
+
+    def positions(self, word: Phones) -> list[Position]:
+        last = len(word) - len(self.sound)
+        return [
+            "initial" if at == 0 else "final" if at == last else "medial"
+            for at in self.places(word)
+        ]
+
+    def contrasts(self) -> list[Phones]:
+        """What stands in the sound's place in the other word of a minimal pair, likeliest first."""
+        if len(self.sound) > 1:
+            return [self.sound[1:], self.sound[:-1]]
+        (phone,) = self.sound
+        alike = [p for p in phones.PHONES if is_vowel(p) == is_vowel(phone)]
+        ranked = [self.heard, *_SLIPS.get(phone, "").split(), *alike]
+        return [(other,) for other in dict.fromkeys(ranked) if other and other != phone]

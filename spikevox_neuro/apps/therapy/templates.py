@@ -1,0 +1,107 @@
+"""Words, minimal pairs, phrases and sentences from written lists, with no model."""
+
+import re
+from collections import defaultdict
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+
+from spikevox_neuro.apps.speech.lexicon import Phones, listed
+from spikevox_neuro.apps.speech.phones import bare, is_vowel
+from spikevox_neuro.apps.therapy.steering import MIN_HITS
+from spikevox_neuro.apps.therapy.targets import Target
+from spikevox_neuro.apps.therapy.vocabulary import DATA, sounds_of, vocabulary, words_in
+from spikevox_neuro.apps.therapy.weights import Level
+from spikevox_neuro.files import read_toml
+
+_SLOTS = {"thing": "things", "quality": "qualities", "name": "names"}
+_FEW = 8
+
+
+@cache
+def _lists() -> dict[str, Any]:
+    return read_toml(DATA / "templates.toml")
+
+
+@cache
+def _plain_words() -> list[str]:
+    """Those that can be said alone: not "read" or "live", whose vowel depends on the sentence."""
+    return [
+        word
+        for word in vocabulary()
+        if word.isalpha() and word.islower() and len(word) > 2
+        if len({phone for form in listed(word) for phone in form if phone.endswith("1")}) == 1
+    ]
+
+
+def _places(sound: Phones, form: Phones) -> list[int]:
+    """Before an r a vowel is no good example of itself."""
+    places = Target(sound).places(form)
+    return [at for at in places if not (is_vowel(sound[0]) and form[at + 1 : at + 2] == ("R",))]
+
+
+@lru_cache(maxsize=256)
+def _having(sound: Phones, names: str) -> list[str]:
+    every = [word for name in names.split() for word in _lists()[name].split()]
+    return [word for word in dict.fromkeys(every) if _places(sound, sounds_of(word))]
+
+
+@lru_cache(maxsize=64)
+def words(sound: Phones) -> tuple[list[str], list[str]]:
+    """Words with the sound: those that a child can picture, and the rest of the vocabulary's."""
+    first = _having(sound, "things qualities")
+    rest = [w for w in _plain_words() if w not in first and _places(sound, sounds_of(w))]
+    return first, rest
+
+
+@cache
+def _by_sound() -> dict[Phones, list[str]]:
+    found = defaultdict(list)
+    every = [*_lists()["pairs"].split(), *_lists()["things"].split(), *_plain_words()]
+    for word in dict.fromkeys(every):
+        found[tuple(map(bare, sounds_of(word)))].append(word)
+    return dict(found)
+
+
+@lru_cache(maxsize=64)
+def pairs(target: Target) -> list[list[str]]:
+    """Minimal pairs, as "ring, wing", for each contrast in turn."""
+    known = _by_sound()
+    places = [(form, at) for form in known for at in _places(target.sound, form)]
+    found = []
+    for contrast in target.contrasts():
+        changed = ((f, f[:at] + contrast + f[at + len(target.sound) :]) for f, at in places)
+        found.append([f"{known[a][0]}, {known[b][0]}" for a, b in changed if b in known])
+    return found
+
+
+def phrases(target: Target, count: int, random: np.random.Generator) -> list[str]:
+    return _filled(_lists()["phrases"], target, count, 1, random)
+
+
+def sentences(target: Target, level: Level, count: int, random: np.random.Generator) -> list[str]:
+    return _filled(_lists()["sentences"][level], target, count, MIN_HITS, random)
+
+
+def _filled(
+    frames: list[str], target: Target, count: int, least: int, random: np.random.Generator
+) -> list[str]:
+    def fill(slot: re.Match[str]) -> str:
+        name = _SLOTS[slot[1]]
+        options = _having(target.sound, name)
+        # With few words to choose from, some slots do without, or every text would be the same.
+        if random.integers(_FEW) >= len(options) + (_FEW // 2) * bool(options):
+            options = _lists()[name].split()
+        chosen.append(options[random.integers(len(options))])
+        return chosen[-1]
+
+    found = []
+    for _ in range(count):
+        chosen: list[str] = []
+        text = re.sub(r"{(\w+)}", fill, frames[random.integers(len(frames))])
+        text = re.sub(r"\ba (?=[aeiou])", "an ", text)
+        hits = sum(len(target.places(sounds_of(word))) for word in words_in(text))
+        if hits >= least and len(set(chosen)) == len(chosen):
+            found.append(text)
+    return list(dict.fromkeys(found))

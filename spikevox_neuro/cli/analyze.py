@@ -1,0 +1,97 @@
+"""`analyze`: a score for each sound of a recording."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from spikevox_neuro.cli import options, speech_options
+from spikevox_neuro.errors import InputError
+
+if TYPE_CHECKING:
+    from spikevox_neuro.apps.speech.analyser import Analyser
+    from spikevox_neuro.apps.speech.result import Analysis
+
+
+@click.command()
+@click.argument("audio", type=options.FILE, required=False)
+@click.option(
+    "--text", help="The prompt. Without it the recording is scored against its transcript."
+)
+@speech_options.manifest
+@click.option("--backend", type=options.BACKEND, default="sim")
+@speech_options.accent
+@speech_options.analyser
+@click.option("--save", is_flag=True, help="Store the analysis, for `therapy` and `feedback`.")
+@click.option("--patient", "patient_id", help="Store it in this patient's history.")
+@click.option("--exercise", "exercise_id", help="Store it as an attempt at this exercise.")
+@click.option("--keep-audio", is_flag=True, help="Store the recording with it.")
+@options.json
+def analyze(
+    audio: Path | None,
+    text: str | None,
+    manifest: Path | None,
+    backend: str,
+    accent: Any,
+    scorer: str,
+    acoustic_model: Path | None,
+    precision: Any,
+    save: bool,
+    as_json: bool,
+    **storing: Any,
+) -> None:
+    """Score each sound of a recording."""
+    stored = save or any(storing.values())
+    if bool(audio) == bool(manifest):
+        raise InputError("Give one recording, or --manifest.")
+    if manifest and (text or stored):
+        raise InputError("A manifest's rows bring their own text, and are not stored.")
+
+    from spikevox_neuro.apps.audio.decoding import decode
+    from spikevox_neuro.apps.therapy.service import Practice
+
+    samples = decode(audio) if audio else None  # a wrong file is refused before any model loads
+    with Practice(None, scorer, acoustic_model=acoustic_model, precision=precision) as practice:
+        if samples is None:
+            assert manifest is not None
+            _batch(practice.analyser(), manifest, backend, accent or "rhotic", as_json)
+        elif stored:
+            result = practice.analyze(samples, text, backend, accent=accent, **storing)
+            _print(result, as_json)
+            click.echo(f"Stored as {result.analysis_id}.", err=True)
+        else:
+            _print(practice.analyser().analyze(samples, text, backend, accent or "rhotic"), as_json)
+
+
+def _print(analysis: Analysis, as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps(analysis.model_dump()))
+    else:
+        from spikevox_neuro.apps.speech.report import show_analysis
+
+        show_analysis(analysis)
+
+
+def _batch(analyser: Analyser, manifest: Path, backend: str, accent: Any, as_json: bool) -> None:
+    from spikevox_neuro.apps.speech.batch import analyze_manifest
+    from spikevox_neuro.reporting.document import printable
+
+    rows = failed = 0
+    for row in analyze_manifest(analyser, manifest, backend, accent):
+        rows, failed = rows + 1, failed + (row.analysis is None)
+        place = {"line": row.line, "audio": row.audio}
+        if as_json:
+            outcome = row.analysis.model_dump() if row.analysis else {"error": row.error}
+            click.echo(json.dumps(place | outcome))
+        elif found := row.analysis:
+            click.echo(
+                printable(
+                    f"{row.audio}: {found.score:.0f}, {found.issues} flagged, {found.severity}"
+                )
+            )
+        else:
+            click.echo(printable(f"{row.audio or manifest}: {row.error}"))
+    if failed == rows:
+        raise InputError(f"No row of {manifest} could be scored.")
+    click.echo(f"Scored {rows - failed:,} of {rows:,} recordings.", err=True)

@@ -1,0 +1,58 @@
+"""`convert`: a checkpoint to an integer graph."""
+
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from spikevox_neuro import api, defaults
+from spikevox_neuro.cli import model_output, options
+from spikevox_neuro.data.sequences import from_text
+from spikevox_neuro.defaults import Coding
+from spikevox_neuro.models.loading import load_model, with_baseline
+from spikevox_neuro.models.storage import MODEL_FILE, save_model
+
+
+@click.command()
+@click.argument("source", metavar="CHECKPOINT")
+@model_output.out
+@options.checkpoint
+@click.option(
+    "--calibrate",
+    type=options.FILE,
+    help="Text to calibrate on.  [default: the model's own samples]",
+)
+@click.option(
+    "--coding",
+    type=options.choice(*get_args(Coding)),
+    default="graded",
+    help="With spikes, every projection only accumulates.",
+)
+@click.option(
+    "--levels", default=defaults.LEVELS, help="Mean count in spike coding: more spikes, less loss."
+)
+@click.option(
+    "--max-error", default=defaults.MAX_ERROR, help="Refuse a layer with a larger relative error."
+)
+@click.option(
+    "--compact", is_flag=True, help="Keep the matrices only as int8, in a fifth of the space."
+)
+@model_output.baseline
+@options.json
+def convert(
+    source: str,
+    out: Path,
+    dialect: Any,
+    tokenizer: str | None,
+    calibrate: Path | None,
+    baseline: str | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Convert a checkpoint or a model to the integer graph."""
+
+    model = with_baseline(load_model(source, dialect, tokenizer), baseline)
+    options.check_outputs("out", MODEL_FILE, model.path, model.baseline)
+    model = api.convert(model, from_text(model, calibrate) if calibrate else None, **settings)
+    save_model(model, out)
+    model_output.print_model(model, out, as_json)

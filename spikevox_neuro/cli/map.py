@@ -1,0 +1,44 @@
+"""`map`: where a model's ops run."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from spikevox_neuro.cli import options
+from spikevox_neuro.errors import InputError
+from spikevox_neuro.outputs import FileKind, write_file
+from spikevox_neuro.pipeline.examples import example_lines
+from spikevox_neuro.pipeline.map import map_model
+from spikevox_neuro.reporting.document import show
+from spikevox_neuro.reporting.summaries import map_summary
+
+
+@click.command()
+@options.model
+@options.network
+@options.inputs
+@options.hardware
+@options.placement
+@click.option("--heat-map", type=options.NEW_FILE, help="Draw the mesh's load in this PNG file.")
+@options.json
+def map(heat_map: Path | None, as_json: bool, **settings: Any) -> None:
+    """Place a model's ops on cores, by the traffic of the given or the bundled input."""
+
+    if heat_map and heat_map.suffix.lower() != ".png":
+        raise InputError("A heat map's name ends in .png.")
+    picture = FileKind.holding("a PNG picture", rb"\A\x89PNG")
+    options.check_outputs("heat_map", picture)
+    model, given, _ = options.opened(settings)
+    lines = given or (example_lines(model)[1] if heat_map else None)
+    result = map_model(model, lines=lines, **settings)
+    if heat_map and result.on_chip:
+        from spikevox_neuro.reporting.chip_plots import mesh_plot
+
+        if not result.cores:
+            raise InputError(f"Nothing is on {result.hardware}'s cores, so there is no heat map.")
+        write_file(heat_map, mesh_plot(result.on_chip).png, picture)
+    if as_json:
+        options.print_json(result)
+    else:
+        show(map_summary(result))

@@ -1,0 +1,90 @@
+"""`profile`: a model's counts and energy."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from spikevox_neuro import api, defaults
+from spikevox_neuro.cli import options, speech_options
+from spikevox_neuro.defaults import Precision
+from spikevox_neuro.energy.baselines import load_baseline
+from spikevox_neuro.errors import BackendError
+from spikevox_neuro.files import legible
+from spikevox_neuro.pipeline.profile_result import Profile
+from spikevox_neuro.reporting.document import show
+from spikevox_neuro.reporting.profile import PROFILE_FILES, summary, write_profile
+
+
+@click.command()
+@options.model
+@options.network
+@options.inputs
+@speech_options.audio
+@options.hardware
+@options.placement
+@options.backend
+@click.option(
+    "--baseline",
+    help="A Hugging Face causal model, or a dense one of ours.  [default: the model's own]",
+)
+@click.option(
+    "--precision",
+    type=options.choice(*get_args(Precision)),
+    default="int8",
+    help="Of the baseline's weights, cache and arithmetic.",
+)
+@click.option(
+    "--context",
+    type=options.COUNT,
+    help="Positions that the baseline attends to.  [default: each token's own]",
+)
+@click.option(
+    "--out",
+    type=options.FOLDER,
+    default="spikevox-report",
+    help="Folder for the JSON, Markdown and HTML reports.",
+)
+@click.option(
+    "--lava-tokens",
+    type=click.IntRange(min=0),
+    default=defaults.LAVA_CHECK_TOKENS,
+    help="Tokens to check on real Lava; 0 skips the check.",
+)
+@options.scheduler
+@options.json
+def profile(
+    baseline: str | None,
+    precision: str,
+    context: int | None,
+    out: Path,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Count a model's operations and estimate its energy."""
+
+    options.check_outputs("out", PROFILE_FILES)
+    spoken = speech_options.recording(settings)
+    model, lines, given = options.opened(settings)
+    settings["baseline"] = load_baseline(baseline, precision, context)
+    if spoken:
+        from spikevox_neuro.apps.speech.report import request_parts
+
+        with api.Analyser(model) as analyser:
+            request = api.profile_speech(analyser, *spoken, **settings)
+        result: Profile = request
+        more = request_parts(request.duration_s, request.request)
+    else:
+        result, more = api.profile(model, lines, **settings), []
+        result = replace(result, input=legible(given.name)) if given else result
+    if as_json:
+        options.print_json(result)
+    else:
+        show([*summary(result), *more])
+    write_profile(result, out, more)
+    click.echo(
+        f"Wrote {legible(out / 'profile.html')}, with JSON and Markdown beside it.", err=True
+    )
+    if result.lava_check.identical is False:
+        raise BackendError("Lava and sim disagree, so these counts cannot be trusted.")

@@ -1,0 +1,39 @@
+"""`sweep`: a grid of designs."""
+
+from pathlib import Path
+
+import click
+
+from spikevox_neuro import api
+from spikevox_neuro.cli import options
+from spikevox_neuro.pipeline.sweep.grid import load_grid
+from spikevox_neuro.reporting.document import show
+from spikevox_neuro.reporting.sweep import SWEEP_FILES, sweep_summary, write_sweep
+
+
+@click.command()
+@click.argument("grid", type=options.FILE)
+@click.option(
+    "--out", type=options.FOLDER, default="spikevox-sweep", help="Folder for the results."
+)
+@options.scheduler
+@options.json
+def sweep(grid: Path, out: Path, scheduler: str | None, as_json: bool) -> None:
+    """Run a TOML grid of models, weight bits, codings, placements and hardware.
+
+    The same command resumes a sweep that was stopped.
+    """
+
+    def report(done: int, total: int) -> None:
+        if done * 10 // total > (done - 1) * 10 // total:
+            click.echo(f"{done:,} of {total:,} jobs done.", err=True)
+
+    axes = load_grid(grid)
+    options.check_outputs("out", SWEEP_FILES, axes.text, axes.ids, axes.inputs)
+    result = api.sweep(axes, out, scheduler, report)
+    write_sweep(result, out)
+    if as_json:
+        options.print_json(result)
+    else:
+        show(sweep_summary(result))
+    click.echo(f"Wrote {out / 'sweep.html'}, with CSV, JSON and Markdown beside it.", err=True)

@@ -1,0 +1,1 @@
+"""Text, ids and tables of numbers as sequences."""

@@ -1,0 +1,143 @@
+"""Text, ids and rows of numbers as sequences, each to be run from a fresh state."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spikevox_neuro.data.tables import read_steps
+from spikevox_neuro.errors import InputError
+from spikevox_neuro.files import numbered_lines
+from spikevox_neuro.models.loading import tokenizer_of
+from spikevox_neuro.models.model import Model
+from spikevox_neuro.models.tokenizer import MAX_TEXT_LINE
+
+NO_TARGET = -1
+
+_LINES_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class Line:
+    """The tokens to feed, and the one that should follow the last of them, if that is known."""
+
+    ids: Sequence[int]
+    after: int = NO_TARGET
+    text: str | None = field(default=None, compare=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def values(self) -> NDArray[np.int64]:
+        return np.array(self.ids, np.int64)[:, None]
+
+    @property
+    def targets(self) -> NDArray[np.int64]:
+        return np.array([*self.ids[1:], self.after], np.int64)
+
+    def first(self, count: int) -> Line:
+        return Line(self.ids[:count], self.ids[count])
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A sequence of values [step, channel]. The channels of several inputs lie side by side."""
+
+    values: NDArray[np.number]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def targets(self) -> NDArray[np.int64]:
+        return np.full(len(self), NO_TARGET)
+
+    def first(self, count: int) -> Steps:
+        return Steps(self.values[:count])
+
+
+InputSequence = Line | Steps
+
+
+def digested[G: InputSequence](lines: Iterable[G], update: Callable[[bytes], None]) -> Iterator[G]:
+    """The lines, passed through a hash. Text is hashed as written, whatever the tokenizer."""
+    for line in lines:
+        if isinstance(line, Line) and line.text is not None:
+            content = line.text.encode()
+        else:
+            content = (np.asarray(line.values, "<f8") + 0.0).tobytes()  # the sum makes −0 into 0
+        update(len(content).to_bytes(8) + content)
+        yield line
+
+
+def from_text(model: Model, text: str | Path | Iterable[str]) -> Iterator[Line]:
+    """One sequence for each line that holds anything: of a file's Path, a string, or a list."""
+    tokenizer = tokenizer_of(model)
+    if isinstance(text, Path):
+        lines = (line for _, line in numbered_lines(text, MAX_TEXT_LINE))
+    else:
+        given = text.splitlines() if isinstance(text, str) else text
+        lines = (line.strip() for line in given if line.strip())
+    found = False
+    while batch := list(islice(lines, _LINES_AT_ONCE)):
+        for line, ids in zip(batch, tokenizer.sequences(batch), strict=True):
+            if ids:
+                found, after = True, NO_TARGET if tokenizer.line_break is None else ids.pop()
+                yield Line(ids, after, line)
+    if not found:
+        raise InputError(f"{text if isinstance(text, Path) else 'The input'} holds no text.")
+
+
+def from_ids(model: Model, path: Path) -> Iterator[Line]:
+    """One sequence for each line of token ids, separated by spaces or commas."""
+    found, size = False, model.vocabulary
+    for number, line in numbered_lines(path):
+        words = line.replace(",", " ").split()
+        for word in words:
+            if not (word.isdecimal() and len(word) < 20 and int(word) < size):
+                raise InputError(
+                    f"{path}, line {number}: {word[:20]!r} is not a token id from 0 to {size - 1}."
+                )
+        if words:
+            found = True
+            yield Line([int(word) for word in words])
+    if not found:
+        raise InputError(f"{path} holds no ids.")
+
+
+def from_inputs(model: Model, path: Path, length: int | None = None) -> Iterator[InputSequence]:
+    """A file with a row for each step, as one sequence or as sequences of `length` steps."""
+    for rows in read_steps(path, [*model.config.inputs.values()], length):
+        yield Line(rows[:, 0].astype(int).tolist()) if model.reads_tokens else Steps(rows)
+
+
+def from_files(
+    model: Model,
+    text: Path | None = None,
+    ids: Path | None = None,
+    inputs: Path | None = None,
+    length: int | None = None,
+) -> Iterator[InputSequence] | None:
+    """The sequences of whichever file is given."""
+    if sum(map(bool, (text, ids, inputs))) > 1:
+        raise InputError("Give only one of --text, --ids and --inputs.")
+    if length and not inputs:
+        raise InputError("--sequence-length cuts up --inputs, which was not given.")
+    if inputs:
+        return from_inputs(model, inputs, length)
+    return from_text(model, text) if text else from_ids(model, ids) if ids else None
+
+
+def first_tokens(lines: Iterable[InputSequence], count: int) -> list[InputSequence]:
+    """The lines that hold the first `count` tokens, the last of them cut short."""
+    taken = []
+    for line in lines:
+        taken.append(line if len(line) <= count else line.first(count))
+        count -= len(line)
+        if count <= 0:
+            break
+    return taken

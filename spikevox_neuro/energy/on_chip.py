@@ -1,0 +1,127 @@
+"""The on-chip part of a report. Its field names are the keys of the JSON."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spikevox_neuro.converters.placement.mesh import HEADINGS
+from spikevox_neuro.converters.placement.packing import Placement
+from spikevox_neuro.converters.placement.tiling import RESOURCES
+from spikevox_neuro.converters.placement.timing import Pace
+from spikevox_neuro.energy.chip import ChipCost
+from spikevox_neuro.ir.counts import Count
+from spikevox_neuro.ir.tiles import HOST
+from spikevox_neuro.profiles.estimate import Estimate, summed
+
+Range = tuple[float, float] | None
+"""The low and the high end; None if something that it needs has no price."""
+
+
+@dataclass(frozen=True)
+class CoreRow:
+    use: dict[str, int]
+    per_token: Count
+    messages_per_token: float
+    router: tuple[int, int]
+    """Its column and row in the mesh of all the chips."""
+
+
+@dataclass(frozen=True)
+class Mode:
+    """Means for one token, when generating or in pipelined prefill."""
+
+    latency_ns: Range
+    tokens_per_s: Range
+    dynamic_pj: Range
+    static_pj: Range
+    energy_pj: Range
+    bottleneck: str | None
+    time_shares: dict[str, float]
+
+
+@dataclass(frozen=True)
+class MeshLoad:
+    routers: tuple[int, int]
+    """Columns and rows, over all the chips."""
+    routers_per_chip: tuple[int, int]
+    links: list[tuple[int, int, str, float]]
+    """The column, row and heading of each link in use, and its messages a token."""
+
+
+@dataclass(frozen=True)
+class OnChip:
+    cores: int
+    chips: int
+    energy_pj_per_token: float | None
+    """The upper end of the range, when generating; None if anything is unpriced."""
+    energy_range_pj: Range
+    priced_pj: float
+    """The upper end for those parts that have a price."""
+    parts_pj: dict[str, float | None]
+    unpriced: list[str]
+    latency_ns_per_token: float | None
+    stages: int
+    generation: Mode
+    prefill: Mode
+    timed_steps: int
+    placement: str
+    messages_per_token: float
+    hops_per_token: float
+    host_ops: dict[str, str]
+    host_share_of_operations: float
+    host_share_of_dynamic_energy: float | None
+    limits: dict[str, int]
+    per_core: list[CoreRow]
+    mesh: MeshLoad
+
+
+def on_chip(placement: Placement, chip: ChipCost) -> OnChip:
+    whole, mesh = summed(chip.energy_pj.values()), placement.mesh
+    dynamic = summed(part for name, part in chip.energy_pj.items() if name != "static")
+    host, host_pj = chip.counts.get(HOST, Count()), chip.energy_pj["host"].high
+    everything = sum(count.operations for count in chip.counts.values())
+    x, y = (own.tolist() for own in mesh.routers(np.array(placement.slots, np.int64)))
+    loads = chip.link_messages.reshape(-1, mesh.shape[1], len(HEADINGS))
+    links = [
+        (column, row, HEADINGS[heading], float(loads[row, column, heading]))
+        for row, column, heading in np.argwhere(loads).tolist()
+    ]
+    return OnChip(
+        cores=len(placement.cores),
+        chips=placement.chips,
+        energy_pj_per_token=whole.value,
+        energy_range_pj=whole.range,
+        priced_pj=whole.high,
+        parts_pj={name: part.value for name, part in chip.energy_pj.items()},
+        unpriced=sorted(whole.unpriced),
+        latency_ns_per_token=chip.latency_ns.value,
+        stages=chip.stages,
+        generation=_mode(chip.generation, dynamic, chip.energy_pj.get("static", Estimate())),
+        prefill=_mode(chip.prefill, dynamic, chip.prefill_static_pj),
+        timed_steps=chip.timed_steps,
+        placement=placement.method,
+        messages_per_token=sum(events.message for events in chip.events.values()),
+        hops_per_token=chip.hops,
+        host_ops=placement.on_host,
+        host_share_of_operations=host.operations / everything,
+        host_share_of_dynamic_energy=host_pj / dynamic.value if dynamic.value else None,
+        limits=placement.hardware.limits(RESOURCES),
+        per_core=[
+            CoreRow(use, chip.counts[core], chip.events[core].message, (x[core], y[core]))
+            for core, use in enumerate(placement.cores)
+        ],
+        mesh=MeshLoad(mesh.shape[::-1], (mesh.width, mesh.height), links),
+    )
+
+
+def _mode(pace: Pace, dynamic: Estimate, static: Estimate) -> Mode:
+    apart = pace.token_ns.range
+    return Mode(
+        latency_ns=pace.latency_ns.range,
+        tokens_per_s=(1e9 / apart[1], 1e9 / apart[0]) if apart and apart[0] else None,
+        dynamic_pj=dynamic.range,
+        static_pj=static.range,
+        energy_pj=(dynamic + static).range,
+        bottleneck=pace.bottleneck,
+        time_shares=pace.shares,
+    )

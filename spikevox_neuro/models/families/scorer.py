@@ -1,0 +1,99 @@
+"""Pronunciation scorers: the language models' blocks, with one step for each phone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
+
+from spikevox_neuro.converters.lowering.builder import Lowered
+from spikevox_neuro.converters.lowering.layers import LayerBuilder
+from spikevox_neuro.defaults import BUNDLED
+from spikevox_neuro.ir.signals import Signal
+from spikevox_neuro.models.config import Weights, register_family
+from spikevox_neuro.models.families.spike_driven import build_blocks
+from spikevox_neuro.models.families.stack import StackConfig
+from spikevox_neuro.models.shape import Shape
+
+if TYPE_CHECKING:
+    from spikevox_neuro.models.modules.layers import BlockStack
+
+MAX_FEATURE = 7
+"""The most spikes that stand for one feature of a phone."""
+
+READOUT_NEURONS = 384
+"""A scorer's last neurons: 64 for each category of error."""
+
+
+class ScorerParameters(BaseModel):
+    """How a scorer's inputs are scaled and its outputs calibrated."""
+
+    heads_sha256: str
+    """Of the phone heads that its features come from."""
+    centre: list[float]
+    scale: list[float]
+    """A feature is sent as (value − centre) / scale spikes."""
+    reference: list[list[float]] = []
+    """[phone, neuron]: the mean membrane potential when that phone was said well."""
+    calibration: list[float] = [1, 0, 0]
+    """Weights of the logistic regression that gives a category's probability."""
+
+
+class ScorerConfig(StackConfig):
+    """It reads `features`, and gives two `logits` and a `readout` layer with its membrane."""
+
+    example = BUNDLED / "features.csv", 20
+
+    features: int = Field(ge=1, le=1 << 14)
+    parameters: ScorerParameters = Field(repr=False)
+
+    @property
+    def inputs(self) -> dict[str, Signal]:
+        return {"features": Signal(self.features, "count", -MAX_FEATURE, MAX_FEATURE)}
+
+    @property
+    def logits(self) -> int:
+        return 2
+
+    def dense_shape(self) -> Shape:
+        shape, d = super().dense_shape(), self.width
+        return replace(
+            shape,
+            head={**shape.head, "drive": (d, READOUT_NEURONS)},
+            embedding_weights=0,
+            embedding={"emb": (self.features, d)},
+            readout=READOUT_NEURONS,
+        )
+
+
+@register_family
+class SpikingScorerConfig(ScorerConfig):
+    family, architecture = "spike-driven-scorer", "spike-driven"
+
+    def module(self) -> BlockStack:
+        from spikevox_neuro.models.modules.scorer import SpikingScorer
+
+        sizes = self.logits, self.width, self.layers, self.hidden
+        return SpikingScorer(self.features, READOUT_NEURONS, *sizes)
+
+    def lower(self, weights: Weights, sequences: Sequence[NDArray[Any]]) -> Lowered:
+        return self.lowered_by(self._build, weights, sequences)
+
+    def _build(self, b: LayerBuilder) -> None:
+        b.block = "embedding"
+        spikes = build_blocks(b, b.projection("emb", b.input("features", self.input)), self)
+        b.lif("readout", b.projection("drive", spikes, b.lif_input("drive", READOUT_NEURONS)))
+        b.output("logits", b.projection("head", spikes))
+
+
+@register_family
+class DenseScorerConfig(ScorerConfig):
+    family, architecture = "dense-scorer", "dense"
+    dense = True
+
+    def module(self) -> BlockStack:
+        from spikevox_neuro.models.modules.scorer import DenseScorer
+
+        sizes = self.logits, self.width, self.layers, self.hidden
+        return DenseScorer(self.features, READOUT_NEURONS, *sizes, self.heads)

@@ -1,0 +1,138 @@
+"""Finding a model by name, and its tokenizer and baseline."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from spikevox_neuro.defaults import BUNDLED, Dialect
+from spikevox_neuro.errors import InputError, first_problem
+from spikevox_neuro.files import legible
+from spikevox_neuro.models import hub
+from spikevox_neuro.models.families.spikegpt import SpikeGPTConfig
+from spikevox_neuro.models.model import Model
+from spikevox_neuro.models.storage import read_model
+from spikevox_neuro.models.tokenizer import Tokenizer
+
+NOTES = logging.getLogger("spikevox_neuro.notes")
+"""Says what was assumed about each model that is read."""
+
+_NEOX_VOCABULARY, _NEOX_TOKENIZER = 50_277, "EleutherAI/pythia-160m"
+"""The published SpikeGPT uses GPT-NeoX's tokenizer, and its checkpoint does not include it."""
+
+
+def bundled_models() -> list[str]:
+    return sorted(path.stem for path in BUNDLED.glob("*.h5"))
+
+
+def is_nir(source: str | Path) -> bool:
+    return str(source).lower().endswith(".nir")
+
+
+def load_model(
+    source: str | Path, dialect: Dialect | None = None, tokenizer: str | Path | None = None
+) -> Model:
+    """Open a bundled name, a `.h5` file, or a SpikeGPT checkpoint from a file or Hugging Face."""
+    name = str(source)
+    if is_nir(name):
+        raise InputError(f"{name} is a NIR graph, which is for run, profile, map and compare.")
+    if name in bundled_models():
+        path = BUNDLED / f"{name}.h5"
+    else:
+        path = hub.download(name, "*.pth") if hub.is_hub_name(name) else Path(name)
+    if not path.is_file():
+        raise InputError(f"{name} is neither a file nor one of {', '.join(bundled_models())}.")
+    if path.suffix.lower() in (".h5", ".hdf5"):
+        model = read_model(path)
+        if dialect and dialect != model.history.get("dialect"):
+            raise InputError(f"A dialect is chosen when a checkpoint is read; {name} is converted.")
+    else:
+        model = announced(_from_checkpoint(path, dialect))
+    if tokenizer is None:
+        return model
+    model = replace(model, tokenizer=load_tokenizer(tokenizer))
+    tokenizer_of(model)
+    return model
+
+
+def announced(model: Model) -> Model:
+    for note in model.notes:
+        NOTES.warning("%s: %s", model.name, note)
+    return model
+
+
+def _from_checkpoint(path: Path, dialect: Dialect | None) -> Model:
+    from spikevox_neuro.converters.importers.spikegpt import read_checkpoint
+
+    sizes, weights, used = read_checkpoint(path, dialect)
+    try:
+        config = SpikeGPTConfig(**sizes)
+        config.loaded(weights)
+    except (ValidationError, InputError) as error:
+        cause = first_problem(error) if isinstance(error, ValidationError) else str(error)
+        raise InputError(f"{path} is not a SpikeGPT checkpoint. {cause}") from None
+    note = (
+        f"Read as SpikeGPT in the dialect {used}{' (assumed; see --dialect)' * (not dialect)}. "
+        "Plain RWKV-4 weights have the same names, but give wrong results with its neurons."
+    )
+    model = Model(legible(path.stem), config, lambda: weights, history={"dialect": used})
+    model.weights()  # refuses NaN now rather than at first use
+    return replace(model, notes=(note,))
+
+
+def load_tokenizer(source: str | Path) -> Tokenizer:
+    """The tokenizer of a JSON file, a Hugging Face name, a `.h5` model or a bundled one."""
+    name = str(source)
+    if name in bundled_models() or name.lower().endswith(".h5"):
+        return tokenizer_of(load_model(name))
+    path = hub.download(name, "tokenizer.json") if hub.is_hub_name(name) else Path(name)
+    return Tokenizer.from_file(path)
+
+
+def has_tokenizer(model: Model) -> bool:
+    return model.reads_tokens and bool(model.tokenizer or model.vocabulary == _NEOX_VOCABULARY)
+
+
+def tokenizer_of(model: Model) -> Tokenizer:
+    vocabulary = model.vocabulary
+    if not has_tokenizer(model):
+        raise InputError(f"{model.name} has no tokenizer. Name one with --tokenizer, or give ids.")
+    tokenizer = model.tokenizer or load_tokenizer(_NEOX_TOKENIZER)
+    if tokenizer.size > vocabulary:
+        raise InputError(
+            f"The tokenizer has {tokenizer.size:,} tokens; {model.name} knows {vocabulary:,}."
+        )
+    return tokenizer
+
+
+def baseline_of(model: Model) -> Model | None:
+    """The trained dense model to compare with. A dense model is its own."""
+    if model.config.dense:
+        return model
+    if model.baseline is None:
+        return None
+    if model.baseline not in bundled_models() and not (
+        Path(model.baseline).suffix == ".h5" and Path(model.baseline).is_file()
+    ):
+        raise InputError(
+            f"{model.name}'s baseline {model.baseline} is neither bundled nor a .h5 file."
+        )
+    baseline = load_model(model.baseline)
+    if not baseline.config.dense or baseline.config.inputs != model.config.inputs:
+        raise InputError(
+            f"The baseline {baseline.name} is not a dense model with {model.name}'s inputs."
+        )
+    return baseline
+
+
+def with_baseline(model: Model, baseline: str | Path | None) -> Model:
+    """The model naming `baseline`, a bundled name or a `.h5` file, once that is seen to fit."""
+    if baseline is None:
+        return model
+    model = replace(
+        model,
+        baseline=str(baseline) if str(baseline) in bundled_models() else Path(baseline).resolve(),
+    )
+    baseline_of(model)
+    return model

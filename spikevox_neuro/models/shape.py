@@ -1,0 +1,33 @@
+"""The sizes of a dense transformer, from which its operations are counted."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+Projections = Mapping[str, tuple[int, int]]
+"""Inputs and outputs, by name."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    projections: Projections
+    window: int | None = None
+    """The most positions that it attends to."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A decoder with two norms, attention and one activation in each layer."""
+
+    width: int
+    heads: int
+    query_width: int
+    cache_width: int
+    """Values that a layer caches for each position: its keys and its values."""
+    layers: Sequence[Layer]
+    head: Projections
+    embedding_weights: int = 0
+    """Of tables that the head does not share."""
+    embedding: Projections | None = None
+    """In place of a table."""
+    rotary: bool = False
+    readout: int = 0

@@ -1,0 +1,1 @@
+"""What the toolchain does with a model, one step to a file."""

@@ -1,0 +1,94 @@
+"""A float model to a checked integer graph: calibrate, lower, audit, spike-code."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import get_args
+
+import numpy as np
+from pydantic import JsonValue
+
+from spikevox_neuro.converters.lowering.quantise import Quantised
+from spikevox_neuro.converters.lowering.spike_coding import spike_coded
+from spikevox_neuro.data.sequences import InputSequence, first_tokens
+from spikevox_neuro.defaults import LEVELS, MAX_ERROR, Coding
+from spikevox_neuro.errors import ConversionError, InputError
+from spikevox_neuro.ir.linear import WEIGHT_BITS
+from spikevox_neuro.models.model import Model
+from spikevox_neuro.pipeline.examples import example_lines, own_samples
+
+
+def convert(
+    model: Model,
+    calibration: Iterable[InputSequence] | None = None,
+    coding: Coding = "graded",
+    levels: float = LEVELS,
+    max_error: float = MAX_ERROR,
+    compact: bool = False,
+) -> Model:
+    """The model with an integer graph, calibrated on `calibration` or on its own samples.
+
+    With `compact`, matrices are kept only as int8, and `cpu` runs them dequantised.
+    """
+    from spikevox_neuro.pipeline.audit import layer_errors
+
+    if coding not in get_args(Coding) or not 1 / 16 <= levels <= 64 or not max_error > 0:
+        raise InputError(
+            "Coding is graded or spikes, levels 1/16 to 64, and the error bound above 0."
+        )
+    config = model.config
+    if config.dense:
+        if not compact:
+            model.require_graph()
+        weights = model.weights()
+        codes = {name: Quantised.of(w, False) for name, w in weights.items() if w.ndim == 2}
+        return replace(model, stored=partial(dict, weights | codes))
+    if calibration is not None:
+        source = "text" if model.reads_tokens else "examples"
+        lines = first_tokens(calibration, config.calibration_steps)
+    elif model.reads_tokens:
+        source, lines = "own samples", own_samples(model, config.calibration_steps)
+    elif model.graph:
+        raise InputError(f"{model.name} is converted already, and has no inputs to calibrate on.")
+    else:
+        source, lines = example_lines(model)
+
+    lowered = config.lower(model.weights(), [np.asarray(line.values) for line in lines])
+    graph, layers = lowered.graph, layer_errors(lowered.graph, lowered.samples, lowered.saturating)
+    for layer in layers:
+        if not layer.error <= max_error:
+            raise ConversionError(
+                f"Layer {layer.name} differs from the float model by {layer.error:.1%}, with "
+                f"{layer.saturation:.1%} of its values saturated; the bound is {max_error:.1%}. "
+                "Calibrate on text like the model's own, or raise --max-error."
+            )
+    if coded := coding == "spikes" and config.spike_codable:
+        graph = spike_coded(graph, levels)
+        # This loss was asked for, so it is reported but not bounded.
+        layers = layer_errors(graph, lowered.samples, lowered.saturating)
+    conversion: JsonValue = {
+        "coding": coding if config.spike_codable else "spikes",
+        "levels": levels if coded else None,
+        "calibration": source,
+        "calibration_tokens": sum(map(len, lines)),
+    }
+    stored = partial(dict, lowered.compact) if compact and lowered.compact else model.stored
+    history = {**model.history, "conversion": conversion}
+    return replace(model, stored=stored, graph=graph, layers=tuple(layers), history=history)
+
+
+def converted(model: Model) -> Model:
+    """The model itself if it has a graph or can have none, else its conversion by the defaults."""
+    return model if model.graph or model.config.dense else convert(model)
+
+
+def with_weight_bits(model: Model, bits: int) -> Model:
+    """The model with its graph's weights rounded to `bits`. What `cpu` runs stays as it was."""
+    if not 2 <= bits <= WEIGHT_BITS:
+        raise InputError(f"Weights have 2 to {WEIGHT_BITS} bits, not {bits}.")
+    if bits == WEIGHT_BITS:
+        return model
+    model = converted(model)
+    return replace(
+        model, graph=model.config.with_weight_bits(model.graph or model.require_graph(), bits)
+    )

@@ -1,0 +1,106 @@
+"""Opening any MODEL, imported networks included."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spikevox_neuro.converters.lowering.real_inputs import (
+    input_signal,
+    rounding_matters,
+    span_warning,
+)
+from spikevox_neuro.converters.network import FloatNetwork
+from spikevox_neuro.data.tables import in_batches, numbered_rows, read_steps
+from spikevox_neuro.defaults import Dialect, InputType
+from spikevox_neuro.errors import InputError
+from spikevox_neuro.files import legible
+from spikevox_neuro.models.loading import announced, is_nir, load_model
+from spikevox_neuro.models.model import Model
+
+_MAX_COUNT = 16
+"""Whole numbers past this are taken for intensities rather than for counts of spikes."""
+
+
+def open_model(
+    source: str | Path,
+    dialect: Dialect | None = None,
+    tokenizer: str | Path | None = None,
+    dt: float | None = None,
+    input_type: str | None = None,
+    inputs: Path | None = None,
+) -> Model:
+    """A NIR graph does not say what its inputs are, so the whole of `inputs` does."""
+    if not is_nir(source):
+        if dt is not None or input_type:
+            raise InputError(f"--dt and --input-type are for a .nir file, which {source} is not.")
+        return load_model(source, dialect, tokenizer)
+    if dialect or tokenizer:
+        raise InputError("A NIR graph has no dialect and no tokenizer.")
+    if dt is None:
+        raise InputError(f"{source} is in continuous time. Give its step in seconds with --dt.")
+    seen, span, notes = _surveyed(inputs)
+    model, network = _imported(source, dt, input_type or seen, span)
+    real = (input_type or seen) == "real"
+    if (
+        inputs
+        and real
+        and rounding_matters(network, read_steps(inputs, [*network.inputs.values()], 64))
+    ):
+        refusal = (
+            f"{inputs} holds {max(span, key=abs):g}, so its 12-bit values are multiples of "
+            f"{model.config.input.scale:g}, which loses the smaller ones. Clip or remove "
+            "outliers, or run it with --backend cpu."
+        )
+        model = replace(model, refusal=refusal)
+    if not input_type:
+        kind = "real values" if seen == "real" else seen
+        notes.append(f"Its inputs are taken to be {kind}; see --input-type.")
+    return announced(replace(model, notes=(*model.notes, *notes)))
+
+
+def load_network(
+    source: Any, dt: float, input_type: str = "spikes", span: tuple[float, float] = (0, 1)
+) -> Model:
+    """Import and convert a `.nir` file or a `nir.NIRGraph`, to run in steps of `dt` seconds.
+
+    Its inputs are `spikes`, `counts` or `real` values, the last two within `span`.
+    """
+    model, network = _imported(source, dt, input_type, span)
+    if input_type == "real" and (warning := span_warning(network)):
+        advice = "Clip outliers and narrow the span, or check against cpu."
+        warnings.warn(f"The span {span} {warning}. {advice}", stacklevel=2)
+    return announced(model)
+
+
+def _imported(
+    source: Any, dt: float, input_type: str, span: tuple[float, float]
+) -> tuple[Model, FloatNetwork]:
+    from spikevox_neuro.converters.importers.nir import import_nir, read_nir
+    from spikevox_neuro.converters.lowering.network import lower_network
+    from spikevox_neuro.models.families.network import NetworkConfig
+
+    signal = input_signal(input_type, min(0, span[0]), max(0, span[1]))
+    path = Path(source) if isinstance(source, str | Path) else None
+    if path and not path.is_file():
+        raise InputError(f"{path} is not a file.")
+    name = legible(path.stem) if path else "network"
+    network, notes = import_nir(read_nir(path) if path else source, dt, signal, name)
+    config, graph = NetworkConfig(network=network), lower_network(network)
+    return Model(name, config, dict, graph=graph, path=path, notes=tuple(notes), dt=dt), network
+
+
+def _surveyed(inputs: Path | None) -> tuple[InputType, tuple[float, float], list[str]]:
+    """The narrowest type that holds the file, its span, and what was assumed."""
+    low, high, whole, notes = 0.0, 0.0, True, []
+    for batch in in_batches(numbered_rows(inputs)) if inputs else ():
+        values = np.concatenate([row for _, row in batch])
+        low, high = min(low, values.min()), max(high, values.max())
+        whole = whole and bool((values == np.rint(values)).all())
+        if batch[0][0] == 1 and batch[0][1].tolist() in ([0], [0, 1]):
+            notes.append("Line 1 of the inputs is taken to be a step, not pandas' header.")
+    counts = whole and max(-low, high) <= _MAX_COUNT
+    seen: InputType = "real" if not counts else "spikes" if low == 0 and high <= 1 else "counts"
+    return seen, (low, high if low or high else 1), notes

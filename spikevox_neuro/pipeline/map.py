@@ -1,0 +1,97 @@
+"""Where each op of a model runs."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from spikevox_neuro.converters.placement.search import check_method, memory_bound, place, usual_hops
+from spikevox_neuro.converters.placement.tiling import RESOURCES, Use
+from spikevox_neuro.data.sequences import InputSequence
+from spikevox_neuro.defaults import HARDWARE
+from spikevox_neuro.energy.chip import chip_cost
+from spikevox_neuro.energy.on_chip import OnChip, on_chip
+from spikevox_neuro.errors import PlacementError
+from spikevox_neuro.ir.counts import graph_workload
+from spikevox_neuro.ir.tiles import HOST
+from spikevox_neuro.models.model import Model
+from spikevox_neuro.pipeline.backends import open_backend
+from spikevox_neuro.pipeline.convert import converted
+from spikevox_neuro.pipeline.counting import counted
+from spikevox_neuro.pipeline.examples import example_lines
+from spikevox_neuro.profiles.loader import load_hardware
+
+
+@dataclass(frozen=True)
+class OpSite:
+    name: str
+    type: str
+    block: str
+    cores: list[int]
+    host_reason: str | None
+
+
+@dataclass(frozen=True)
+class CoreMap:
+    model: str
+    hardware: str
+    cores: int
+    chips: int
+    routes: int
+    limits: dict[str, int]
+    per_core: list[Use]
+    ops: list[OpSite]
+    memory_bound: int
+    """The cores that the placed weights alone would fill."""
+    on_chip: OnChip | None = None
+    """This and what follows need traffic, and so a run."""
+    hops_in_order: float | None = None
+    hops_at_random: float | None = None
+
+
+def map_model(
+    model: Model,
+    hardware: str | Path = HARDWARE,
+    placement: str = "order",
+    lines: Iterable[InputSequence] | None = None,
+) -> CoreMap:
+    """With `lines`, or any placement but `order`, the model is run to measure its traffic."""
+    target, model = load_hardware(hardware), converted(model)
+    check_method(placement, target)
+    graph = model.require_graph()
+    traffic: dict[str, Any] = {}
+    if lines is None and placement == "order":
+        chosen = place(graph, target)
+    else:
+        with open_backend(model) as backend:
+            run = counted(model, backend, example_lines(model)[1] if lines is None else lines)
+        chosen = place(graph, target, placement, run.activity)
+        chip = chip_cost(graph, chosen, run.activity, graph_workload(graph, run.activity))
+        traffic = {"on_chip": on_chip(chosen, chip)}
+        with suppress(PlacementError):  # it may be only the better placement that fits
+            traffic |= zip(
+                ("hops_in_order", "hops_at_random"),
+                usual_hops(graph, target, run.activity),
+                strict=True,
+            )
+    cores: dict[str, set[int]] = defaultdict(set)
+    for tile in chosen.tiles:
+        cores[tile.op].add(tile.site)
+    ops = [
+        OpSite(name, op.type_name, op.block, sorted(cores[name] - {HOST}), chosen.on_host.get(name))
+        for name, op in graph.ops.items()
+    ]
+    return CoreMap(
+        model=model.name,
+        hardware=target.name,
+        cores=len(chosen.cores),
+        chips=chosen.chips,
+        routes=len(chosen.routes),
+        limits=target.limits(RESOURCES),
+        per_core=chosen.cores,
+        ops=ops,
+        memory_bound=memory_bound(graph, chosen),
+        **traffic,
+    )

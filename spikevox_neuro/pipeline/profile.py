@@ -1,0 +1,165 @@
+"""The main job: run a model on text, count what it did, price that, and check it on Lava."""
+
+import hashlib
+from collections.abc import Iterable
+from contextlib import ExitStack
+from itertools import tee
+from pathlib import Path
+
+from spikevox_neuro.converters.placement.search import check_method, place
+from spikevox_neuro.data.sequences import InputSequence, digested, first_tokens
+from spikevox_neuro.defaults import HARDWARE, LAVA_CHECK_TOKENS
+from spikevox_neuro.energy.baselines import Baseline
+from spikevox_neuro.energy.cost import baseline_for, cost
+from spikevox_neuro.energy.dense import at_precision, shape_workload
+from spikevox_neuro.energy.neurobench import neurobench_metrics
+from spikevox_neuro.energy.on_chip import on_chip
+from spikevox_neuro.energy.pricing import arithmetic_pj, with_memory_pj
+from spikevox_neuro.errors import InputError
+from spikevox_neuro.ir.activity import Activity
+from spikevox_neuro.ir.counts import Workload
+from spikevox_neuro.models.model import Model
+from spikevox_neuro.pipeline import profile_result as report
+from spikevox_neuro.pipeline.agreement import agreements, spiking_signals
+from spikevox_neuro.pipeline.backends import open_backend
+from spikevox_neuro.pipeline.cluster import workers_at
+from spikevox_neuro.pipeline.convert import converted
+from spikevox_neuro.pipeline.counting import counted, counted_by
+from spikevox_neuro.pipeline.examples import OWN_SAMPLES, example_lines
+from spikevox_neuro.pipeline.run import chunks
+from spikevox_neuro.profiles.hardware import Processor
+from spikevox_neuro.profiles.loader import load_hardware
+from spikevox_neuro.simulators.backend import Backend
+from spikevox_neuro.simulators.lava.install import lava_missing
+from spikevox_neuro.simulators.registry import model_on
+
+_RASTER_TOKENS, _RASTER_NEURONS, _RASTER_LAYERS = 96, 48, 8
+_USUAL_CONTEXT = 8192
+
+
+def profile(
+    model: Model,
+    lines: Iterable[InputSequence] | None = None,
+    hardware: str | Path = HARDWARE,
+    backend: str | None = None,
+    lava_tokens: int = LAVA_CHECK_TOKENS,
+    placement: str = "order",
+    baseline: Baseline | None = None,
+    scheduler: str | None = None,
+) -> report.Profile:
+    """Profile `model` on `lines`, or on bundled input. `lava_tokens=0` skips the Lava check.
+
+    With `scheduler`, the address of a Dask scheduler, its workers share the counting.
+    """
+    target = load_hardware(hardware)
+    check_method(placement, target)
+    source, lines = ("the given tokens", lines) if lines is not None else example_lines(model)
+    digest = hashlib.sha256()
+    lines, ahead = tee(digested(lines, digest.update))
+    opening = first_tokens(ahead, max(lava_tokens, _RASTER_TOKENS))
+    del ahead  # or it would keep every later line in memory
+    model = converted(model_on(model, backend) if backend else model)
+    baseline, graph = baseline_for(model, baseline), model.graph
+    # Where it needs no traffic it comes first, so that a model too large is refused at once.
+    placed = place(graph, target) if graph and placement == "order" else placement
+    with open_backend(model, backend, count=True) as running:
+        if scheduler is None:
+            run = counted(model, running, lines)
+        elif running.name == "sim":
+            with workers_at(scheduler) as workers:
+                run = counted_by(workers, model, lines)
+        else:
+            raise InputError(f"A cluster runs the backend sim, not {running.name}.")
+        raster = _raster(model, running, first_tokens(opening, _RASTER_TOKENS))
+        check = _lava_check(model, running, opening, lava_tokens)
+    scored, activity = run.score, run.activity
+    priced = cost(model, activity, target, placed, baseline)
+    metrics = graph and neurobench_metrics(graph, activity, priced.ours, scored.sequences)
+    count = priced.ours.total
+    return report.Profile(
+        version=1,
+        model=model.name,
+        architecture=model.config.architecture,
+        backend=scored.backend,
+        hardware=target.name,
+        baseline=priced.baseline,
+        input=source,
+        input_sha256=None if source == OWN_SAMPLES else digest.hexdigest(),
+        notes=model.notes,
+        tokens=scored.tokens,
+        perplexity=scored.perplexity,
+        tokens_per_s=scored.tokens_per_s,
+        per_token=count,
+        dense_per_token=priced.dense.total,
+        acs_per_synapse=count.acs / count.synapses,
+        firing_rate=priced.firing_rate,
+        views=priced.views,
+        ratios={name: view.ratio for name, view in priced.views.items()},
+        on_chip=on_chip(priced.placement, priced.chip),
+        lava_check=check,
+        dense_by_context=_context_rows(baseline, target.processor),
+        neurobench=metrics or None,
+        ops=_op_rows(priced.ours),
+        dense_ops=_op_rows(priced.dense),
+        signals=_signal_rows(model, activity),
+        raster=raster,
+        basis=report.BASIS,
+        hardware_figures=target.model_dump(exclude_none=True),
+    )
+
+
+def _lava_check(
+    model: Model, running: Backend, lines: list[InputSequence], tokens: int
+) -> report.LavaCheck:
+    if not tokens:
+        return report.LavaCheck(skipped="It was turned off.")
+    if not model.graph:
+        return report.LavaCheck(skipped="A transformer does not run on Lava.")
+    if reason := lava_missing():
+        return report.LavaCheck(skipped=reason)
+    with ExitStack() as opened:
+        pair = [
+            running if name == running.name else opened.enter_context(open_backend(model, name))
+            for name in ("sim", "lava")
+        ]
+        (result,) = agreements(model, pair, first_tokens(lines, tokens))
+    return report.LavaCheck(result.tokens, result.identical, result.first_differing_op)
+
+
+def _raster(model: Model, backend: Backend, lines: list[InputSequence]) -> list[report.Raster]:
+    names = [name for name in spiking_signals(model) if name in backend.readable]
+    names = names[:: -(-len(names) // _RASTER_LAYERS)] if names else []
+    (chunk,) = chunks(backend, lines, names, _RASTER_TOKENS)
+    return [
+        report.Raster(n, chunk.values[n][:, :_RASTER_NEURONS].astype(int).tolist()) for n in names
+    ]
+
+
+def _context_rows(baseline: Baseline, processor: Processor) -> list[report.ContextRow]:
+    if baseline.shape is None:
+        return []
+    longest = baseline.longest or max(_USUAL_CONTEXT, baseline.context or 0)
+    rows = []
+    for context in sorted({longest, *(1 << n for n in range(longest.bit_length()))}):
+        dense = at_precision(shape_workload(baseline.shape, context), baseline.precision)
+        count = dense.total
+        with_memory = with_memory_pj(count, dense, processor).value
+        rows.append(report.ContextRow(context, arithmetic_pj(count), with_memory))
+    return rows
+
+
+def _op_rows(model: Workload) -> list[report.OpRow]:
+    return [
+        report.OpRow(o.name, o.block, o.role, o.count, arithmetic_pj(o.count)) for o in model.ops
+    ]
+
+
+def _signal_rows(model: Model, activity: Activity) -> list[report.SignalRow]:
+    rows = []
+    for name, signal in model.graph.signals.items() if model.graph else ():
+        if signal.kind != "dense":
+            channels, values = range(signal.width), signal.width * activity.steps
+            silent = 1 - activity.events(name, channels) / values
+            spikes = activity.spikes(name, channels) / values
+            rows.append(report.SignalRow(name, signal.kind, signal.width, silent, spikes))
+    return rows

@@ -1,0 +1,103 @@
+"""The data of a profile. Its field names are the keys of the JSON."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from spikevox_neuro.energy.on_chip import OnChip
+from spikevox_neuro.energy.views import View
+from spikevox_neuro.ir.counts import Count
+
+BASIS = {
+    "per_token": "counted",
+    "dense_per_token": "counted from the sizes and each token's position",
+    "ops": "counted, with estimated energy",
+    "signals": "counted",
+    "views": "estimated",
+    "ratios": "estimated",
+    "on_chip": "estimated from counted events",
+    "dense_by_context": "estimated",
+    "neurobench": "counted",
+    "perplexity": "measured",
+    "tokens_per_s": "measured",
+    "lava_check": "measured",
+}
+
+
+@dataclass(frozen=True)
+class OpRow:
+    name: str
+    block: str
+    role: str
+    per_token: Count
+    arithmetic_pj: float
+
+
+@dataclass(frozen=True)
+class SignalRow:
+    name: str
+    kind: str
+    width: int
+    silent: float
+    """Share of values that are 0."""
+    spikes_per_channel: float
+
+
+@dataclass(frozen=True)
+class ContextRow:
+    """The baseline's estimated pJ for a token that attends to `context` positions."""
+
+    context: int
+    arithmetic_pj: float
+    with_memory_pj: float | None
+
+
+@dataclass(frozen=True)
+class LavaCheck:
+    """Whether real Lava gave sim's integers and counts; `identical` is None if it did not run."""
+
+    tokens: int = 0
+    identical: bool | None = None
+    first_differing_op: str | None = None
+    skipped: str | None = None
+
+
+@dataclass(frozen=True)
+class Raster:
+    signal: str
+    counts: list[list[int]]
+    """[token, neuron] for the first tokens and neurons."""
+
+
+@dataclass(frozen=True)
+class Profile:
+    version: int
+    model: str
+    architecture: str
+    backend: str
+    hardware: str
+    baseline: str
+    input: str
+    input_sha256: str | None
+    """Of the input's content; None for a model's own samples, which change with the model."""
+    notes: tuple[str, ...]
+    """What was assumed when the model was read."""
+    tokens: int
+    perplexity: float | None
+    tokens_per_s: float
+    per_token: Count
+    dense_per_token: Count
+    acs_per_synapse: float
+    firing_rate: float | None
+    views: dict[str, View]
+    ratios: dict[str, float | None]
+    on_chip: OnChip
+    lava_check: LavaCheck
+    dense_by_context: list[ContextRow]
+    neurobench: dict[str, Any] | None
+    ops: list[OpRow]
+    dense_ops: list[OpRow]
+    signals: list[SignalRow]
+    raster: list[Raster]
+    basis: dict[str, str]
+    hardware_figures: dict[str, object]
+    """The profile as loaded, with each figure's source and grade."""

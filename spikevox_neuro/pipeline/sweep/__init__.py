@@ -1,0 +1,1 @@
+"""Sweeps over a grid of models, weight bits, placements and hardware."""

@@ -1,0 +1,102 @@
+"""A sweep's two jobs, counting a design and pricing it. Neither touches a file."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spikevox_neuro.data.sequences import InputSequence
+from spikevox_neuro.energy.cost import cost
+from spikevox_neuro.energy.on_chip import on_chip
+from spikevox_neuro.errors import PlacementError
+from spikevox_neuro.ir.activity import Activity
+from spikevox_neuro.models.model import Model
+from spikevox_neuro.pipeline.backends import open_backend
+from spikevox_neuro.pipeline.counting import counted
+from spikevox_neuro.pipeline.run import chunks
+from spikevox_neuro.profiles.hardware import Hardware
+
+_STEPS_AT_ONCE = 192
+
+
+@dataclass(frozen=True)
+class Counts:
+    activity: Activity
+    perplexity: float | None
+    output_error: float | None
+
+
+@dataclass(frozen=True)
+class Point:
+    """One row of the table. Counts are for a token; times and energies are upper ends."""
+
+    model: str
+    weight_bits: int
+    coding: str
+    placement: str
+    hardware: str
+    perplexity: float | None = None
+    output_error: float | None = None
+    """For a model without a perplexity: Σ|difference| over Σ|output|, from its 8-bit form."""
+    acs: float | None = None
+    macs: float | None = None
+    cores: int | None = None
+    chips: int | None = None
+    hops: float | None = None
+    host_share_of_operations: float | None = None
+    latency_ns: float | None = None
+    bottleneck: str | None = None
+    energy_pj: float | None = None
+    energy_low_pj: float | None = None
+    prefill_tokens_per_s: float | None = None
+    prefill_energy_pj: float | None = None
+    note: str | None = None
+    """Why it does not fit, or what has no price."""
+    pareto: bool = False
+
+    @property
+    def loss(self) -> float | None:
+        return self.output_error if self.perplexity is None else self.perplexity
+
+
+def count(model: Model, lines: list[InputSequence], reference: Model | None) -> Counts:
+    with open_backend(model) as backend:
+        run = counted(model, backend, lines)
+    error = None if reference is None else _output_error(model, reference, lines)
+    return Counts(run.activity, run.score.perplexity, error)
+
+
+def price(point: Point, model: Model, counts: Counts, hardware: Hardware) -> Point:
+    point = replace(point, perplexity=counts.perplexity, output_error=counts.output_error)
+    method = point.placement if hardware.cores and model.graph else "order"
+    try:
+        priced = cost(model, counts.activity, hardware, method)
+    except PlacementError as error:
+        return replace(point, note=str(error))
+    chip = on_chip(priced.placement, priced.chip)
+    return replace(
+        point,
+        acs=priced.ours.total.acs,
+        macs=priced.ours.total.macs,
+        cores=chip.cores,
+        chips=chip.chips,
+        hops=chip.hops_per_token,
+        host_share_of_operations=chip.host_share_of_operations,
+        latency_ns=chip.latency_ns_per_token,
+        bottleneck=chip.generation.bottleneck,
+        energy_pj=chip.energy_pj_per_token,
+        energy_low_pj=chip.energy_range_pj and chip.energy_range_pj[0],
+        prefill_tokens_per_s=chip.prefill.tokens_per_s and chip.prefill.tokens_per_s[0],
+        prefill_energy_pj=chip.prefill.energy_pj and chip.prefill.energy_pj[1],
+        note=f"Unpriced: {', '.join(chip.unpriced)}." if chip.unpriced else None,
+    )
+
+
+def _output_error(model: Model, reference: Model, lines: list[InputSequence]) -> float:
+    apart = size = 0.0
+    with open_backend(model) as ours, open_backend(reference) as theirs:
+        runs = (chunks(b, lines, ours.outputs, _STEPS_AT_ONCE) for b in (ours, theirs))
+        for got, wanted in zip(*runs, strict=True):
+            for name, values in wanted.values.items():
+                apart += float(np.abs(got.values[name] - values).sum(dtype=float))
+                size += float(np.abs(values).sum(dtype=float))
+    return apart / size if size else float(apart > 0)
