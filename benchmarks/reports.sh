@@ -12,11 +12,11 @@ rm -f "$work"/report/*.pickle
 
 xz -dc $data/sentences/valid.txt.xz > "$work/valid.txt"
 spikevox profile --out reports/profile
-python benchmarks/energy_report.py "$work/valid.txt"
-python benchmarks/speech_report.py $data "$work"
-for script in therapy_report speech_speed timings; do
-    python "benchmarks/$script.py" $data
+python -m benchmarks.energy.report "$work/valid.txt"
+python -m benchmarks.speech.report $data "$work"
+for script in therapy.report speech.speed speed.timings; do
+    python -m "benchmarks.$script" $data
 done
-for script in hardware_report calculator_report screening_report speed stress leaks; do
-    python "benchmarks/$script.py"
+for script in hardware.report calculator.report screening.report speed.peers energy.stress speech.leaks; do
+    python -m "benchmarks.$script"
 done

@@ -1,6 +1,6 @@
 """Speech for the tests of the calculator and of the voice classifier. All of it is synthetic.
 
-benchmarks/calculator_clips.py made the clips.
+benchmarks/calculator/clips.py made the clips.
 """
 
 import json

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 import torch
-from common import stressed
 from support import SENTENCES, random_weights
 
+from benchmarks.common import stressed
 from spikevox_neuro import api
 from spikevox_neuro.converters.lowering.equalise import equalised
 from spikevox_neuro.ir.linear import Output

@@ -42,7 +42,7 @@ def report(results: Mapping[str, Any]) -> list[Part]:
     live, errors, children = speed["live"], speed["word_error"], results["children"]
     return [
         Heading("The spoken calculator", 1),
-        "Written by benchmarks/calculator_report.py. Error rates are measured with the whole "
+        "Written by benchmarks/calculator/report.py. Error rates are measured with the whole "
         "vocabulary and grammar in play, and a rejected recording counts as wrong in every word. "
         "No recording here is from a person with a speech disorder.",
         Heading("Real speakers: four-digit strings"),

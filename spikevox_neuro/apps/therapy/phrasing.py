@@ -47,7 +47,9 @@ class Phrasing:
 def phrasing() -> Phrasing:
     with np.load(FILE) as arrays:
         if (arrays["version"], arrays["vocabulary"]) != (VERSION, _vocabulary_digest()):
-            raise RuntimeError("The word list has changed. Run benchmarks/build_phrasing.py.")
+            raise RuntimeError(
+                "The word list has changed. Run benchmarks/therapy/build_phrasing.py."
+            )
         sizes, words, steps = (
             arrays[name].T.copy().view("<i4")[:, 0].astype(np.int64)
             for name in ("sizes", "words", "steps")

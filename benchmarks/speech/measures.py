@@ -1,0 +1,212 @@
+"""The measurements behind reports/speech.md. Each stage is kept in the work folder."""
+
+import pickle
+from contextlib import suppress
+from functools import cache, wraps
+from itertools import islice
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingRegressor
+
+from benchmarks.speech import cases as cases
+from spikevox_neuro import api
+from spikevox_neuro.apps.audio.decoding import RATE, decode
+from spikevox_neuro.apps.audio.manifest import good_rows
+from spikevox_neuro.apps.audio.voice import Voice
+from spikevox_neuro.apps.speech.analyser import Analyser
+from spikevox_neuro.apps.speech.fluency import KINDS as DYSFLUENCIES
+from spikevox_neuro.apps.speech.frames import Frames, frames_of
+from spikevox_neuro.apps.speech.listening import Prompt
+from spikevox_neuro.apps.speech.scoring import TrainedScorer
+from spikevox_neuro.apps.speech.training import corpus, errors, rebuild, splicing
+
+EACH_KIND, SEED = 100, 4
+TEST_VOICES = {"en_US-john-medium": ("rhotic", 70), "en_GB-cori-high": ("non-rhotic", 30)}
+"""Each voice's accent, and its share of each kind's errors. Training used none of them."""
+
+
+def stage(measure):
+    @wraps(measure)
+    def kept(self):
+        path = self.work / "report" / f"{measure.__name__}.pickle"
+        if not path.exists():
+            print(f"Measuring {measure.__name__}.", flush=True)
+            path.write_bytes(pickle.dumps(measure(self)))
+        return pickle.loads(path.read_bytes())
+
+    return cache(kept)
+
+
+class Measures:
+    def __init__(self, data, work):
+        self.data, self.work, self.analyser = data, work, Analyser()
+        (work / "report" / "frames").mkdir(parents=True, exist_ok=True)
+        self.learners = good_rows(data / "speechocean762" / "dev.jsonl")
+        natives = good_rows(data / "librispeech" / "manifest.jsonl")
+        self.natives = [row for row in natives if row.fields["use"] == "dev"]
+
+    def frames(self, name, sound):
+        path = self.work / "report" / "frames" / f"{name}.npz"
+        if not path.exists():
+            np.savez(path, **vars(frames_of(self.analyser.wav2vec, sound())))
+        with np.load(path) as arrays:
+            return Frames(**arrays)
+
+    def frames_of(self, row):
+        return self.frames(row.audio.stem, lambda: decode(row.audio))
+
+    def analysis(self, frames, prompt, accent="rhotic"):
+        """None if the recording is refused."""
+        with suppress(api.InputError):
+            return self.analyser.judge(self.analyser.listen_to(frames, prompt, accent)).analysis
+
+    @stage
+    def scored_learners(self):
+        """For each row, the analysis by each method; and the refusals."""
+        literal, found, refused = Analyser(self._literal_model()), [], []
+        booster, features = self._booster(), TrainedScorer(self.analyser.pool.model).features
+        for row in self.learners:
+            frames, prompt = self.frames_of(row), Prompt.of(row.text, "rhotic", row.words)
+            try:
+                heard = self.analyser.listen_to(frames, prompt, "rhotic")
+            except api.InputError as error:
+                refused.append((row.fields["id"], str(error)))
+                continue
+            own = {b: self.analyser.judge(heard, b).analysis for b in ("sim", "cpu", "dense")}
+            own["literal"] = literal.judge(heard).analysis
+            own["dictionary"] = self.analysis(frames, Prompt.of(row.text, "rhotic"))
+            own["boosted"] = booster.predict(features(heard.evidence))
+            found.append((row.fields, own))
+        return found, refused
+
+    def _booster(self):
+        model = self.analyser.wav2vec
+        heard = corpus.hear_all(self.data, self.work, model, print)
+        examples = rebuild.Strangers(heard, self.work, model.letters, print).examples()
+        examples = [one for one in examples if not rebuild.is_set_aside(one.recording)]
+        features = TrainedScorer(self.analyser.pool.model).features
+        return HistGradientBoostingRegressor(
+            max_iter=300, learning_rate=0.05, min_samples_leaf=40, random_state=0
+        ).fit(
+            np.concatenate([features(one.evidence) for one in examples]),
+            np.concatenate([one.scores for one in examples]),
+            np.concatenate([one.weights[:, 0] for one in examples]),
+        )
+
+    def _literal_model(self):
+        path = self.work / "report" / "spikegpt-384.h5"
+        if not path.exists():
+            text = path.with_suffix(".txt")
+            text.write_text("\n".join(corpus.sentences(self.data)[::30]))
+            recipe = api.Recipe(architecture="spikegpt", width=384, layers=1)
+            api.train(text, path, recipe)
+        return path
+
+    @stage
+    def synthetic_errors(self):
+        found, lines = [], corpus.sentences(self.data, "valid")
+        for seed, (name, (accent, count)) in enumerate(TEST_VOICES.items()):
+            voice = Voice(name)
+            for place, kind in enumerate(cases.KINDS):
+                random = np.random.default_rng([SEED, seed, place])
+                made = islice(cases.synthetic_errors(voice, lines, kind, random), count)
+                for number, (text, index, slip, *takes) in enumerate(made):
+                    words = []
+                    for take, symbols in enumerate(takes):
+                        frames = self.frames(
+                            f"{name}-{place}-{number}-{take}",
+                            lambda v=voice, s=symbols: np.pad(v.say_phonemes(s), 2000),
+                        )
+                        result = self.analysis(frames, Prompt.of(text, accent), accent)
+                        words.append(result and result.words[index])
+                    found.append(cases.outcome(slip, name, len(text.split()) == 1, *words))
+        return found
+
+    @stage
+    def swapped_errors(self):
+        """In held-out words; and then in others, for the kinds that those leave short."""
+        found = {kind: [] for kind in cases.KINDS}
+        self._swap(found, held_out=True)
+        unseen = {kind: len(own) for kind, own in found.items()}
+        self._swap(found, held_out=False)
+        return [one for own in found.values() for one in own], unseen
+
+    def _swap(self, found, held_out):
+        """One swap for each word and kind: natives first, then learners' faultless words."""
+        random = np.random.default_rng(SEED)
+        learners = [self.learners[at] for at in random.permutation(len(self.learners))]
+        for row in [*self.natives, *learners]:
+            wanted = [kind for kind, own in found.items() if len(own) < EACH_KIND]
+            if not wanted:
+                break
+            frames, prompt = self.frames_of(row), Prompt.of(row.text, "rhotic", row.words)
+            if not (twin := self.analysis(frames, prompt)):
+                continue
+            forms = [tuple(phone.phone for phone in word.phones) for word in twin.words]
+            right = [not word.guessed for word in twin.words]
+            if row.words:
+                right = [min(word["phone_scores"]) == 2 for word in row.fields["words"]]
+            right = [
+                is_right and errors.is_held_out(word.text) == held_out
+                for is_right, word in zip(right, prompt.words, strict=True)
+            ]
+            for kind in wanted:
+                options = list(cases.swapped_prompts(prompt, forms, right, kind))
+                each = {options[at][1]: options[at] for at in random.permutation(len(options))}
+                for swapped, index, slip in islice(each.values(), 3):
+                    result = self.analysis(frames, swapped)
+                    speaker = ("learner " if row.words else "native ") + row.fields["speaker"]
+                    words = result and result.words[index], twin.words[index]
+                    found[kind].append(cases.outcome(slip, speaker, False, *words))
+
+    @stage
+    def scored_natives(self):
+        """Each recording's speaker, its analyses with and without the prompt, and its splices."""
+        found = []
+        for number, row in enumerate(self.natives):
+            frames, prompt = self.frames_of(row), Prompt.of(row.text, "rhotic")
+            plain, samples, splices = self.analysis(frames, prompt), decode(row.audio), {}
+            heard = self.analyser.listen_to(frames, prompt, "rhotic")
+            inner = range(1, len(prompt.words) - 1)
+            for place, kind in enumerate(DYSFLUENCIES):
+                random = np.random.default_rng([SEED, number, place])
+                if made := splicing.splice(samples, heard, inner, kind, random):
+                    sound, (span,) = splicing.spliced(samples, [made])
+                    result = self.analysis(frames_of(self.analyser.wav2vec, sound), prompt)
+                    splices[kind] = np.divide(span, RATE), result.fluency.events if result else []
+            found.append((row.fields["speaker"], plain, self.analysis(frames, None), splices))
+        return found
+
+    @stage
+    def other_sentences(self):
+        """Whether each recording is refused when given another one's prompt."""
+        found = {}
+        for name, rows in (("native", self.natives), ("learner", self.learners[::4])):
+            pairs = zip(rows, [*rows[7:], *rows[:7]], strict=True)
+            found[name] = [
+                self.analysis(self.frames_of(row), Prompt.of(other.text, "rhotic")) is None
+                for row, other in pairs
+                if row.text != other.text
+            ]
+        return found
+
+    @stage
+    def agreement(self):
+        """Flags in each precision, and scores on sim and lava, for every tenth learner."""
+        rows, flags = self.learners[::10], {}
+        for precision in ("fp32", "bf16", "int8"):
+            with Analyser(precision=precision) as analyser:
+                flags[precision] = {}
+                for row in rows:
+                    with suppress(api.InputError):
+                        result = analyser.analyze(row.audio, row.text, words=row.words)
+                        own = [phone.flagged for word in result.words for phone in word.phones]
+                        flags[precision][row.line] = own
+        same = []
+        for row in rows:
+            with suppress(api.InputError):
+                prompt = Prompt.of(row.text, "rhotic", row.words)
+                heard = self.analyser.listen_to(self.frames_of(row), prompt, "rhotic")
+                sim, lava = (self.analyser.judge(heard, b).analysis for b in ("sim", "lava"))
+                same.append(sim == lava.model_copy(update={"backend": "sim"}))
+        return flags, same

@@ -1,0 +1,204 @@
+"""Writes reports/speech.md: how well the bundled scorers judge speech that they never met.
+
+Usage: python -m benchmarks.speech.report DATA WORK
+WORK is the folder of `spikevox train-scorer`. Delete WORK/report/*.pickle to measure again.
+"""
+
+import json
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import RESULTS
+from benchmarks.speech import cases as cases
+from benchmarks.speech.experts import category_parts, learner_parts, phones_of
+from benchmarks.speech.intervals import FIGURES, rate
+from benchmarks.speech.measures import EACH_KIND, Measures
+from spikevox_neuro import api
+from spikevox_neuro.apps.speech.fluency import KINDS as DYSFLUENCIES
+from spikevox_neuro.reporting.document import Heading, Table, write_markdown
+from spikevox_neuro.reporting.units import energy, figure
+
+
+def error_table(source, outcomes, groups):
+    rows = []
+    for label, chosen in groups.items():
+        own = list(filter(chosen, outcomes))
+        speakers, name = [one.speaker for one in own], f"{source}, {label}"
+        rows.append(
+            [
+                label,
+                str(len(own)),
+                rate(f"{name}: caught", speakers, [one.caught for one in own]),
+                rate(f"{name}: twins", speakers, [one.twin_flagged for one in own]),
+                rate(
+                    f"{name}: others",
+                    speakers,
+                    [one.others_flagged for one in own],
+                    [one.others for one in own],
+                ),
+            ]
+        )
+    return Table([source, "Errors", "Caught", "Twins flagged", "Other phones flagged"], rows)
+
+
+def error_parts(synthetic, swapped, unseen):
+    kinds = {kind: lambda one, kind=kind: one.kind == kind for kind in cases.KINDS}
+
+    def by(*names):
+        own = {name: lambda one, name=name: name in one.speaker for name in names}
+        return {"all": lambda one: True} | kinds | own
+
+    lengths = {
+        "in a sentence": lambda one: not one.alone,
+        "alone": lambda one: one.alone,
+        "th→f in a sentence": lambda one: one.kind == "th→f" and not one.alone,
+        "th→f alone": lambda one: one.kind == "th→f" and one.alone,
+    }
+    sibilants = {
+        f"s→th, {who}": lambda one, who=who: one.kind == "s→th" and who in one.speaker
+        for who in ("native", "learner")
+    }
+    short = " and ".join(f"{n} {kind}" for kind, n in unseen.items() if n < EACH_KIND)
+    named = [one.named for one in synthetic + swapped if one.named is not None]
+    return [
+        Heading("One clean error"),
+        "An error is caught if a phone of its category is flagged in its word. Its twin is the "
+        "same word said rightly, and counts as flagged if that category or that place is. A "
+        "refusal counts against both. No voice here was trained on, and no word here carried a "
+        "made error in training. Half of the synthetic texts are a word alone; with two voices "
+        "there is no interval. A swap changes one phone in the prompt of a real recording.",
+        f"The exception is that held-out words allow only {short} swaps. The rest of those are in "
+        "other words, as far as the recordings have any. The learners often say th much like s and "
+        "the experts pass it, so their s→th swaps are not all clean errors.",
+        error_table("Both ways", synthetic + swapped, by()),
+        error_table("Synthesised", synthetic, by("john", "cori") | lengths),
+        error_table("Prompt swaps", swapped, by("native", "learner") | sibilants),
+        f"The sound heard instead, or its omission, is named for {len(named):,} of these "
+        f"{len(synthetic + swapped):,} errors, and rightly in {np.mean(named):.1%} of those.",
+    ]
+
+
+def native_parts(natives, other_sentences):
+    speakers, prompted, free, splices = zip(*natives, strict=True)
+    rows = []
+    for kind in ("all", *DYSFLUENCIES):
+        own = [
+            (speaker, [e.kind == made for e in events if e.start_s < stop and e.end_s > start])
+            for speaker, each in zip(speakers, splices, strict=True)
+            for made, ((first, last), events) in each.items()
+            for start, stop in [(first - 0.2, last + 0.2)]
+            if kind in ("all", made)
+        ]
+        who, near = zip(*own, strict=True)
+        found = rate(f"{kind}: found", who, list(map(bool, near)))
+        rows.append([kind, str(len(own)), found, rate(f"{kind}: named", who, list(map(any, near)))])
+    untouched = [
+        [
+            label,
+            rate(
+                f"natives {label}: flagged",
+                speakers,
+                [one.issues for one in own],
+                [len(phones_of(one)) for one in own],
+            ),
+            rate(f"natives {label}: dysfluent", speakers, [one.fluency.dysfluent for one in own]),
+        ]
+        for label, own in (("with the prompt", prompted), ("without", free))
+    ]
+    counts = defaultdict(lambda: np.zeros(2))
+    for speaker, one in zip(speakers, prompted, strict=True):
+        counts[speaker] += one.issues, len(phones_of(one))
+    by_speaker = ", ".join(f"{share:.1%}" for share in sorted(a / b for a, b in counts.values()))
+    refused = {name: f"{sum(own)} of {len(own)}" for name, own in other_sentences.items()}
+    return [
+        Heading("Native speech and fluency"),
+        f"{len(natives)} correctly read LibriSpeech recordings of {len(set(speakers))} speakers.",
+        Table(["Untouched", "Phones flagged", "Called dysfluent"], untouched),
+        f"With the prompt, the speakers have {by_speaker} of their phones flagged.",
+        "Each recording then gets one dysfluency of each kind in turn: a word or its first two "
+        "sounds 1 to 3 more times, a sound held 0.5 to 1 s longer, or 0.5 to 2 s of silence "
+        "before or inside a word. One is found if an event lies within 0.2 s of it. The places "
+        "come from the product's own alignment. The fluency model learned from such splices in "
+        "other speakers, and they are cleaner than real stuttering.",
+        Table(["Spliced in", "Cases", "Found", "Found as that kind"], rows),
+        f"Given another recording's prompt, {refused['native']} native and {refused['learner']} "
+        "learner recordings are refused.",
+    ]
+
+
+def backend_parts(rows, flags, same):
+    def flagged(method):
+        return np.array([phone.flagged for _, own in rows for phone in phones_of(own[method])])
+
+    def agreeing(precision):
+        both = flags["fp32"].keys() & flags[precision].keys()
+        return np.concatenate([np.equal(flags["fp32"][k], flags[precision][k]) for k in both])
+
+    pairs = {
+        "cpu and sim": flagged("cpu") == flagged("sim"),
+        "dense and sim": flagged("dense") == flagged("sim"),
+        **{f"wav2vec 2.0 in {p} and fp32": agreeing(p) for p in ("bf16", "int8")},
+    }
+    FIGURES.update({name: own.mean() for name, own in pairs.items()})
+    seconds = sum(own["sim"].duration_s for _, own in rows)
+    spent = defaultdict(lambda: np.zeros(3))
+    for _, own in rows:
+        for part in [*own["sim"].cost, own["dense"].cost[-1]]:
+            spent[part.part] += np.array([part.acs, part.macs, part.energy_pj]) / seconds
+    sizes = {
+        name: sum(w.size for w in api.load_model(name).weights().values())
+        for name in ("spikevox-scorer", "dense-scorer")
+    }
+    front, _, ours, twin = (own[2] for own in spent.values())
+    FIGURES.update({"arithmetic ratio": twin / ours, **sizes})
+    return [
+        Heading("Backends and precisions"),
+        f"lava gives exactly sim's analysis for {sum(same)} of {len(same)} recordings.",
+        Table(
+            ["", "Phones", "Same flag"],
+            [[name, f"{len(own):,}", f"{own.mean():.2%}"] for name, own in pairs.items()],
+        ),
+        Heading("Energy of a whole request"),
+        "For each second of the learners' recordings. Operations are counted, for the first two "
+        "parts from their sizes. Energy is estimated, in the arithmetic view.",
+        Table(
+            ["Part", "Parameters", "ACs", "MACs", "Energy"],
+            [
+                [name, f"{sizes[name]:,}" if name in sizes else "", figure(a), figure(m), energy(e)]
+                for name, (a, m, e) in spent.items()
+            ],
+        ),
+        f"spikevox-scorer needs {twin / ours:.1f}× less than its twin. That saves "
+        f"{(twin - ours) / (front + twin):.3%} of a request: wav2vec 2.0 needs "
+        f"{front / ours:,.0f} times as much as the spiking scorer.",
+    ]
+
+
+def main():
+    measures = Measures(*map(Path, sys.argv[1:]))
+    with measures.analyser:
+        rows, refused = measures.scored_learners()
+        parts = [
+            Heading("Speech scoring", 1),
+            "Measured with the integer spikevox-scorer on sim unless a row says otherwise, on "
+            "recordings that nothing was trained on; settings come from training data. Earlier "
+            "scorers were measured three times on the same speakers, and their errors were looked "
+            "at; the synthetic takes and the splices are new. Brackets hold 95% intervals from "
+            "resampling speakers. No speaker is a patient, so none of this is clinical evidence. "
+            "benchmarks/speech/report.py writes this page.",
+            *learner_parts(rows, refused),
+            *category_parts(rows),
+            *error_parts(measures.synthetic_errors(), *measures.swapped_errors()),
+            *native_parts(measures.scored_natives(), measures.other_sentences()),
+            *backend_parts(rows, *measures.agreement()),
+        ]
+    write_markdown(parts, RESULTS / "speech.md")
+    rounded = {name: round(float(value), 4) for name, value in FIGURES.items()}
+    (RESULTS / "speech.json").write_text(json.dumps(rounded, indent=2, ensure_ascii=False) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,119 @@
+"""Writes reports/therapy.md: 20 exercises for each category and level, and how good they are.
+
+Usage: python -m benchmarks.therapy.report DATA
+therapy_labels.toml holds a reader's verdict on each exercise. New exercises need new verdicts.
+"""
+
+import lzma
+import sys
+import tomllib
+from pathlib import Path
+from statistics import fmean
+
+from benchmarks.common import RESULTS
+from benchmarks.therapy.build_phrasing import training_lines
+from spikevox_neuro import api
+from spikevox_neuro.apps.speech import lexicon
+from spikevox_neuro.apps.speech.phones import CATEGORIES
+from spikevox_neuro.apps.therapy.targets import Target
+from spikevox_neuro.apps.therapy.vocabulary import words_in
+from spikevox_neuro.apps.therapy.weights import LEVELS
+from spikevox_neuro.reporting.document import Heading, Table, write_markdown
+
+LABELS = Path(__file__).with_name("labels.toml")
+
+
+def exercises(seed):
+    with api.Practice() as practice:
+        wishes = (
+            api.Wishes(category=category, level=level, count=20, seed=seed)
+            for category in CATEGORIES
+            for level in LEVELS
+        )
+        return [one for wish in wishes for one in practice.therapy(None, wish).exercises]
+
+
+def counts(sound, text):
+    """How often the text has the sound, and how many phones it has."""
+    forms = [form for word in words_in(text.lower()) for form in lexicon.listed(word)[:1]]
+    return sum(len(Target.named(sound).places(form)) for form in forms), sum(map(len, forms))
+
+
+def main():
+    data = Path(sys.argv[1]) / "sentences"
+    labels = tomllib.loads(LABELS.read_text(encoding="utf-8"))
+    made = exercises(labels["seed"])
+    verdicts = {
+        text: verdict
+        for verdict in ("natural", "odd", "unfit")
+        for text in labels[verdict].strip().splitlines()
+    }
+    if unread := [one.text for one in made if one.text not in verdicts]:
+        print("\n".join(unread))
+        raise SystemExit(f"Read those {len(unread)} exercises, and add them to {LABELS.name}.")
+    stored, read, _ = training_lines(data)
+    known = {tuple(words_in(line.lower())) for line in {*stored, *read}}
+    tails = {words[1:] for words in known}
+    ordinary = lzma.decompress((data / "valid.txt.xz").read_bytes()).decode()
+    usual = {sound: counts(sound, ordinary) for sound in {one.sound for one in made}}
+
+    def row(name, own):
+        sentences = [one for one in own if one.kind == "sentence"]
+        words = [tuple(words_in(one.text.lower())) for one in sentences]
+        found = [(*counts(one.sound, one.text), *usual[one.sound]) for one in own]
+        return [
+            name,
+            str(len(own)),
+            str(len(sentences)),
+            f"{fmean(one.source == 'model' for one in sentences):.0%}",
+            f"{fmean(one in known for one in words):.0%}",
+            f"{fmean(one[1:] in tails for one in words):.0%}",
+            f"{fmean(a / b / (c / d) for a, b, c, d in found):.1f}×",
+            f"{fmean(one.complexity for one in own):.2f}",
+            f"{fmean(verdicts[one.text] == 'natural' for one in sentences):.0%}",
+        ]
+
+    header = ["", "Exercises", "Sentences", "From the model", "In the training text"]
+    header += ["But for the first word", "Density", "Complexity", "Natural sentences"]
+    groups = {"all": made} | {level: [e for e in made if e.level == level] for level in LEVELS}
+    groups |= {name: [one for one in made if one.category == name] for name in CATEGORIES}
+    few = sum(counts(e.sound, e.text)[0] < (2 if e.kind == "sentence" else 1) for e in made)
+    repeats = len(made) - len({(e.category, e.level, e.text) for e in made})
+    marks = {"natural": "", "odd": " (odd)", "unfit": " (unfit)"}
+    parts = [
+        Heading("Therapy exercises", 1),
+        f"One request of 20 for each category and level, from spikevox-lm on sim with seed "
+        f"{labels['seed']}. benchmarks/therapy/report.py writes this "
+        "page. Naturalness and fitness are model-labelled: a language model read every exercise. "
+        "All else is counted.",
+        Table(header, [row(name, own) for name, own in groups.items()]),
+        f"Of all {len(made)} exercises, {fmean(verdicts[e.text] == 'natural' for e in made):.1%} "
+        f"are natural and {sum(verdicts[e.text] == 'unfit' for e in made)} unfit for a child. "
+        f"{few} have their sound too seldom, and {repeats} repeat within a request.",
+        "That count of unfit exercises is too kind. At their first reading, this seed and two "
+        "others each had 3 to 5 sentences that were gloomy, unkind or too grown-up, and the filter "
+        "was extended to stop them. Expect about one such exercise in a hundred.",
+        "Density is the share of an exercise's phones that are its sound, against that share in "
+        "held-out sentences. The filter never admits a line of the training text, but it keeps "
+        "close to that text: the sixth column counts sentences that are a training line with "
+        "another first word, usually another subject.",
+        Heading("Every exercise"),
+    ]
+    for name in CATEGORIES:
+        columns = [
+            [
+                e.text
+                + "†" * ((e.kind, e.source) == ("sentence", "template"))
+                + marks[verdicts[e.text]]
+                for e in groups[name]
+                if e.level == level
+            ]
+            for level in LEVELS
+        ]
+        rows = list(zip(*columns, strict=True))
+        parts.append(Table([f"{name}, {level}" for level in LEVELS], rows, len(LEVELS)))
+    write_markdown([*parts, "† is a sentence from a template."], RESULTS / "therapy.md")
+
+
+if __name__ == "__main__":
+    main()

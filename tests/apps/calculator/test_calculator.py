@@ -1,0 +1,285 @@
+"""Recognising, learning, and the conversation by voice."""
+
+import json
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+from support import shared
+from voices import DOZENS, SUM, as_pcm, clip, talk, write_lessons
+
+from benchmarks.calculator.data import digit_strings, recordings_of
+from spikevox_neuro.apps.audio.decoding import as_wav, decode
+from spikevox_neuro.apps.calculator import profile, viterbi
+from spikevox_neuro.apps.calculator.adaptation import Example
+from spikevox_neuro.apps.calculator.calculator import Calculator
+from spikevox_neuro.apps.calculator.conversation import Conversation
+from spikevox_neuro.apps.calculator.grammar import DIGITS
+from spikevox_neuro.apps.calculator.models import PAUSE, starting_models
+from spikevox_neuro.apps.store import voice_profiles
+from spikevox_neuro.apps.store.database import Database
+from spikevox_neuro.cli import main
+from spikevox_neuro.errors import InputError, NotFoundError
+
+RESULTS = {
+    SUM: 5,
+    "cube root of two seven equals": 3,
+    "log base two of eight equals": 3,
+    "six point five ten minus seven equals": 6.5e-7,
+    "transpose open one comma two semicolon three comma four close equals": [[1, 3], [2, 4]],
+}
+OTHER_TALK = "the weather was lovely all through the week"
+
+
+@pytest.fixture
+def database():
+    return Database()
+
+
+@pytest.fixture
+def ana(database):
+    return Calculator("ana", database)
+
+
+def replies(conversation, *texts):
+    return conversation.feed(talk(*texts, rate=conversation.listener.rate))
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_the_search_finds_the_best_of_all_paths(seed):
+    models = replace(starting_models(), sizes={"a": 3, "b": 2, PAUSE: 1})
+    scores = np.random.default_rng(seed).normal(0, 60, (6, 6)).astype(np.float32)
+    network = viterbi.Network(models, [("s", "a", "s"), ("s", "b", "s")], ["s"])
+    moves = np.full((6, 6), -np.inf)  # from a state to a state, written out by hand
+    word, skip = viterbi.WORD_COST, viterbi.SKIP_COST
+    moves[[2, 4, 5]] = first = np.array([-word, -word - skip, -np.inf, -word, -word - skip, 0])
+    moves[0, 2] = -skip
+    moves[range(6), range(6)] = moves[[0, 1, 3], [1, 2, 4]] = 0
+    paths = np.array(list(product(*[range(6)] * 5, [2, 4, 5])))
+    totals = first[paths[:, 0]] + moves[paths[:, :-1], paths[:, 1:]].sum(axis=1)
+    totals += scores[range(6), paths].sum(axis=1)
+    best = network.best(scores)
+    assert best.score == pytest.approx(totals.max(), abs=1e-3)
+    assert best.states.tolist() == paths[totals.argmax()].tolist()
+
+
+@pytest.mark.parametrize("text", RESULTS)
+def test_an_unseen_voice_is_understood_at_any_volume(text):
+    sound = decode(clip(text), 8000)
+    for gain in (1, 0.02):
+        answer = Calculator().recognize(gain * sound)
+        assert (" ".join(answer.words), answer.result) == (text, RESULTS[text])
+    assert answer.energy_pj > answer.operations > 0
+
+
+def test_silence_noise_and_other_talk_give_no_answer():
+    noise = np.random.default_rng(0).normal(0, 0.1, 24_000)
+    tone = np.sin(np.arange(16_000) / 3)
+    for audio in (np.zeros(0), np.zeros(8000), noise, noise[:300], tone, clip(OTHER_TALK)):
+        answer = Calculator().recognize(audio)
+        assert (answer.words, answer.result) == ([], None)
+        assert answer.message
+
+
+def test_a_word_with_no_quiet_around_it_can_be_learnt(ana):
+    before = ana.status().examples
+    assert ana.learn(shared("fsdd/theo/4_theo_17.flac"), "four").examples == before + 1
+    with pytest.raises(InputError, match="no speech"):
+        ana.learn(np.random.default_rng(0).normal(0, 0.1, 2000), "four")
+
+
+def test_learning_some_words_does_not_spoil_the_others(ana):
+    for _ in range(10):
+        ana.learn(clip(SUM))
+    assert {text: ana.recognize(clip(text)).result for text in RESULTS} == RESULTS
+
+
+def test_a_word_that_is_said_unusually_is_learnt_and_can_be_undone(ana):
+    meant = "two minus three equals"
+    for _ in range(3):
+        ana.learn(clip(SUM), meant)
+    assert ana.recognize(clip(SUM)).result == -1
+    assert Calculator("ben").recognize(clip(SUM)).result == 5
+    assert [ana.undo().examples for _ in range(3)] == [2, 1, 0]
+    assert ana.recognize(clip(SUM)).result == 5
+
+
+def test_25_strings_fit_the_models_to_a_real_voice_unlike_any_that_trained_them(ana):
+    # Played at another speed, he is a new speaker to the bundled models.
+    files = recordings_of(shared("fsdd"))["george"]
+    takes = {key: decode(file, 11_200) for key, file in files.items() if key[1] < 16}
+    tests = digit_strings(takes, range(6), seed=0)
+
+    def right():
+        return sum(ana.recognize(sound).words == list(words) for sound, words in tests)
+
+    before = right()
+    for sound, words in digit_strings(takes, range(6, 16), seed=0):
+        ana.learn(sound, " ".join(words))
+    assert before < right() >= len(tests) - 2
+
+
+def test_an_added_word_is_heard_inside_an_expression(ana):
+    assert ana.add_word("Dozen", "12", DOZENS).added == {"dozen": "open one two close"}
+    assert ana.recognize(clip("two times dozen equals")).result == 24
+    assert ana.calculate("dozen squared").result == 144
+    assert {text: ana.recognize(clip(text)).result for text in RESULTS} == RESULTS
+    assert ana.remove_word("dozen").examples == 0
+    assert "dozen" not in ana.words()
+
+
+@pytest.mark.parametrize(
+    ("word", "means", "takes", "cause"),
+    [
+        ("plus", "minus", DOZENS, "not one that the calculator has"),
+        ("dozen", "plus times", DOZENS, "can stand nowhere"),
+        ("dozen", "12", DOZENS[:1], "2 to 10 recordings"),
+        ("dozen", "12", [np.zeros(8000)] * 2, "no speech"),
+    ],
+)
+def test_a_bad_new_word_is_refused_and_nothing_is_stored(ana, word, means, takes, cause):
+    with pytest.raises(InputError, match=cause):
+        ana.add_word(word, means, takes)
+    assert ana.status().revision == 0
+
+
+def test_meanings_cannot_grow_without_bound(ana):
+    ana.add_word("dozen", "1" * 150, DOZENS)
+    with pytest.raises(InputError, match="200 words"):
+        ana.add_word("gross", "dozen times dozen", DOZENS)
+
+
+def test_with_learning_off_nothing_is_stored(ana, database):
+    ana.set_learning(False)
+    stored = voice_profiles.load(database, "ana")
+    with pytest.raises(InputError, match="turned off"):
+        ana.learn(clip(SUM))
+    *_, confirmed = replies(Conversation(ana, 8000), SUM, "yes")
+    assert (confirmed.kind, confirmed.answer.result) == ("confirmed", 5)
+    assert voice_profiles.load(database, "ana") == stored
+
+
+def test_a_deleted_profile_leaves_no_trace_in_the_store(ana, database):
+    ana.learn(clip(SUM))
+    cepstra = voice_profiles.load(database, "ana").profile[1000:1064]
+    assert cepstra in database.path.read_bytes()
+    ana.delete()
+    assert cepstra not in database.path.read_bytes()
+    with pytest.raises(NotFoundError):
+        ana.delete()
+
+
+def test_a_newer_or_damaged_profile_is_named_and_can_be_deleted(ana, database):
+    ana.learn(clip(SUM))
+    good = voice_profiles.load(database, "ana")
+    for stored, cause in [
+        (replace(good, format=2), "newer"),
+        (replace(good, profile=good.profile[:-200]), "damaged"),
+    ]:
+        voice_profiles.save(database, "ana", stored)
+        with pytest.raises(InputError, match=cause):
+            ana.recognize(clip(SUM))
+    ana.delete()
+
+
+def test_a_full_profile_drops_common_words_before_rare_ones():
+    cepstra = np.zeros((1000, 13), np.float32)
+    full = profile.Profile().taught([Example(cepstra, ("sine",))])
+    full = full.taught([Example(cepstra, DIGITS) for _ in range(100)])
+    assert sum(len(example.cepstra) for example in full.examples) == profile.MAX_FRAMES
+    assert full.heard["sine"] == 1
+
+
+def test_the_answer_comes_as_soon_as_equals_is_heard():
+    sound = talk(SUM, rate=48_000, pause_s=0.3)
+    (reply,) = Conversation(Calculator(), 48_000).feed(sound)
+    assert (reply.kind, reply.answer.result) == ("answer", 5)
+
+
+@pytest.mark.parametrize("piece", [333, 100_000])
+def test_a_conversation_by_voice_alone(ana, piece):
+    conversation = Conversation(ana, 8000)
+    sound = talk(
+        SUM, OTHER_TALK, "yes", "answer times four equals", "cancel", "one over zero equals"
+    )
+    found = [r for at in range(0, len(sound), piece) for r in conversation.feed(sound[at:][:piece])]
+    assert [(r.kind, r.answer and r.answer.result) for r in found] == [
+        ("answer", 5),
+        ("note", None),
+        ("confirmed", 5),
+        ("answer", 20),
+        ("cancelled", None),
+        ("answer", None),
+    ]
+    assert ana.status().examples == 1
+
+
+def test_cancel_breaks_off_an_expression():
+    begun = decode(clip(SUM), 8000)[:6000]
+    (reply,) = Conversation(Calculator(), 8000).feed(np.concatenate([begun, talk("cancel")]))
+    assert reply.kind == "cancelled"
+
+
+def test_no_offers_other_wordings_and_yes_learns_the_one_offered(ana):
+    first, second, third, confirmed = replies(Conversation(ana, 8000), SUM, "no", "no", "yes")
+    assert len({tuple(reply.answer.words) for reply in (first, second, third)}) == 3
+    assert confirmed.answer.words == third.answer.words
+    assert not set(third.answer.words) & set(ana.status().unheard)
+
+
+def test_a_misheard_try_is_learnt_with_its_repeat(ana):
+    replies(Conversation(ana, 8000), SUM, "no", SUM, "yes")
+    assert ana.status().examples == 2
+
+
+def test_practice_learns_what_is_read_and_not_what_plainly_is_not(ana, monkeypatch):
+    monkeypatch.setattr(ana, "prompts", lambda count: [SUM])
+    conversation = Conversation(ana, 8000)
+    found = conversation.feed(talk("practice", "yes", SUM, "cancel", pause_s=2.6))
+    assert [reply.prompt for reply in found] == [SUM, SUM, SUM, None]
+    assert "again" in found[1].message
+    assert ana.status().examples == 1
+
+
+def test_the_commands_of_a_users_first_day(spikevox, database, tmp_path):
+    user = "--user", "Zoë'; DROP TABLE voice_profiles"
+    lessons = write_lessons(tmp_path / "lessons.jsonl", *RESULTS)
+    assert spikevox.json("calc", "enroll", *user, "--manifest", lessons)["examples"] == 5
+    lines = spikevox("calc", "recognize", *user, *map(clip, RESULTS), "--json").splitlines()
+    assert [json.loads(line)["result"] for line in lines] == list(RESULTS.values())
+    (tmp_path / "talk.wav").write_bytes(as_wav(talk(SUM, "yes"), 8000))
+    assert "2 + 3 = 5" in spikevox("calc", "listen", *user, "talk.wav")
+    assert spikevox.json("calc", "profile", *user)["revision"] == 2
+    assert spikevox.json("calc", "users") == {"users": [user[1]]}
+    spikevox("calc", "delete", *user)
+    assert spikevox.json("calc", "users") == {"users": []}
+    assert "Division by zero" in spikevox.refusal("calc", "type", "1/0")
+
+
+def test_listen_reads_samples_from_a_pipe():
+    piped = as_pcm(talk(SUM, rate=16_000)) + b"\0"
+    result = CliRunner().invoke(main, ["calc", "listen", "--json"], piped, catch_exceptions=False)
+    assert json.loads(result.stdout)["answer"]["result"] == 5
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ({"audio": "gone.wav", "text": "one"}, "gone.wav"),
+        ({"audio": "lessons.jsonl", "text": "one"}, "not audio"),
+        ({"audio": str(clip("yes")), "text": "twelve"}, '"twelve"'),
+        ({"audio": str(clip("yes")), "text": "1" * 99}, "too short"),
+        ({"audio": str(clip("yes"))}, "needs the text"),
+    ],
+)
+def test_one_bad_row_is_named_and_nothing_is_learnt(spikevox, ana, tmp_path, row, cause):
+    lessons = write_lessons(tmp_path / "lessons.jsonl", SUM)
+    lessons.write_text(lessons.read_text() + json.dumps(row))
+    message = spikevox.refusal("calc", "enroll", "--user", "ana", "--manifest", lessons)
+    assert "line 2" in message
+    assert cause in message
+    assert ana.status().examples == 0
