@@ -17,7 +17,7 @@ from spikevox_neuro.cli import options, speech_options
 @options.json
 def feedback(analysis_id: str, diagrams: Path | None, as_json: bool) -> None:
     """Give guidance on a stored analysis or attempt."""
-    from spikevox_neuro.apps.speech.report import feedback_parts
+    from spikevox_neuro.apps.therapy.report import feedback_parts
     from spikevox_neuro.outputs import FileKind, write_file
     from spikevox_neuro.reporting.document import show
 

@@ -20,7 +20,7 @@ from spikevox_neuro.cli import options, speech_options
 @options.json
 def therapy(analysis_id: str | None, model: str, as_json: bool, **wishes: Any) -> None:
     """Make exercises for a stored analysis, or for a category or sound."""
-    from spikevox_neuro.apps.speech.report import therapy_parts
+    from spikevox_neuro.apps.therapy.report import therapy_parts
     from spikevox_neuro.apps.therapy.options import Wishes
     from spikevox_neuro.reporting.document import show
 

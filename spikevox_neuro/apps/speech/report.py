@@ -1,4 +1,4 @@
-"""Analyses, exercises and feedback for the terminal."""
+"""Analyses and comparisons for the terminal."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -9,7 +9,6 @@ from rich.text import Text
 from spikevox_neuro.apps.speech.comparison import SpeechComparison
 from spikevox_neuro.apps.speech.phones import TABLE
 from spikevox_neuro.apps.speech.result import Analysis, PhoneResult, Spent
-from spikevox_neuro.apps.therapy.result import Feedback, Therapy
 from spikevox_neuro.reporting.document import Heading, Part, Table, printable, show
 from spikevox_neuro.reporting.units import energy, figure, share
 
@@ -165,30 +164,3 @@ def batch_parts(result: BatchComparison) -> list[Part]:
         f"They hold {result.phones:,} phones in {result.duration_s:,g} s. The front end took "
         f"{result.front_end_seconds:.1f} s and {energy(result.front_end_energy_pj)}. {_BASIS}",
     ]
-
-
-def therapy_parts(therapy: Therapy) -> list[Part]:
-    rows = [
-        [
-            one.text,
-            f"/{one.ipa}/",
-            one.level,
-            one.kind,
-            one.source,
-            *filter(None, [one.exercise_id]),
-        ]
-        for one in therapy.exercises
-    ]
-    header = ["Say", "Sound", "Level", "Kind", "From", "Id"][: len(rows[0])]
-    return [Table(header, rows, len(header)), therapy.notice]
-
-
-def feedback_parts(feedback: Feedback) -> list[Part]:
-    parts: list[Part] = [Heading(feedback.overall)]
-    if attempt := feedback.attempt:
-        parts += [Heading(f"{attempt.text}: {attempt.accuracy:.0f} of 100. {attempt.assessment}.")]
-        parts += [*attempt.strengths, *(f"To improve: {area}" for area in attempt.areas)]
-    for one in feedback.guidance:
-        title = f"/{one.ipa}/: {one.flagged} of {one.phones} flagged, in {', '.join(one.words)}"
-        parts += ["", Heading(title), *filter(None, [one.cue]), one.how]
-    return [*parts, "", Heading("Tips"), *feedback.tips, feedback.notice]

@@ -1,0 +1,31 @@
+"""Exercises and feedback for the terminal."""
+
+from spikevox_neuro.apps.therapy.result import Feedback, Therapy
+from spikevox_neuro.reporting.document import Heading, Part, Table
+
+
+def therapy_parts(therapy: Therapy) -> list[Part]:
+    rows = [
+        [
+            one.text,
+            f"/{one.ipa}/",
+            one.level,
+            one.kind,
+            one.source,
+            *filter(None, [one.exercise_id]),
+        ]
+        for one in therapy.exercises
+    ]
+    header = ["Say", "Sound", "Level", "Kind", "From", "Id"][: len(rows[0])]
+    return [Table(header, rows, len(header)), therapy.notice]
+
+
+def feedback_parts(feedback: Feedback) -> list[Part]:
+    parts: list[Part] = [Heading(feedback.overall)]
+    if attempt := feedback.attempt:
+        parts += [Heading(f"{attempt.text}: {attempt.accuracy:.0f} of 100. {attempt.assessment}.")]
+        parts += [*attempt.strengths, *(f"To improve: {area}" for area in attempt.areas)]
+    for one in feedback.guidance:
+        title = f"/{one.ipa}/: {one.flagged} of {one.phones} flagged, in {', '.join(one.words)}"
+        parts += ["", Heading(title), *filter(None, [one.cue]), one.how]
+    return [*parts, "", Heading("Tips"), *feedback.tips, feedback.notice]
