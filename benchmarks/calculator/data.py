@@ -1,4 +1,4 @@
-"""The speech that trains and tests the calculator: real digits, synthetic voices, other talk."""
+"""The speech that trains and tests the calculator: real digits, synthetic voices, sentences."""
 
 import csv
 import json
@@ -20,7 +20,7 @@ from spikevox_neuro.apps.audio.voice import Voice
 from spikevox_neuro.apps.calculator import grammar
 from spikevox_neuro.apps.calculator.features import cepstra_of
 from spikevox_neuro.apps.calculator.grammar import Words
-from spikevox_neuro.apps.calculator.models import BUNDLED
+from spikevox_neuro.apps.calculator.hmm import BUNDLED
 from spikevox_neuro.apps.calculator.prompts import expressions, prompts
 from spikevox_neuro.apps.speech.lexicon import listed
 from spikevox_neuro.files import read_lines
@@ -83,11 +83,11 @@ class Data:
         return self.spoken(voice, "commands", script)
 
     def sentences(self, voice: str) -> list[Samples]:
-        """Talk that holds no calculation, from a synthetic voice."""
+        """Speech that holds no calculation, from a synthetic voice."""
         lines = read_lines(BUNDLED.with_name("sentences.txt"))
         return self._kept(f"{voice}-sentences", lambda: (say(voice, line) for line in lines))
 
-    def other_talk(self, split: str) -> list[Samples]:
+    def out_of_grammar(self, split: str) -> list[Samples]:
         """Read sentences of the `train` or `dev` split that hold no calculation."""
         books, learners = self.folder / "librispeech", self.folder / "speechocean762"
         rows = [(books, r) for r in _rows(books / "manifest.jsonl") if r["use"] == split]
@@ -101,7 +101,7 @@ class Data:
         return self._kept(f"talk-{split}", lambda: (decode(file, RATE) for file in files))
 
     def readings(self) -> list[Reading]:
-        """Sentences of speechocean762's train split, other than its digits and `other_talk`."""
+        """Sentences of speechocean762's train split, other than its digits and `out_of_grammar`."""
         folder, readings = self.folder / "speechocean762", []
         for index, row in enumerate(_rows(folder / "train.jsonl")):
             if index % 5 and not set(row["text"].lower().split()) <= set(grammar.WORDS):
@@ -205,8 +205,8 @@ def slowed(sound: Samples, factor: float) -> Samples:
             return np.concatenate(pieces)
 
 
-def varied(sound: Samples, random: np.random.Generator) -> Samples:
-    """As from another throat, microphone and room."""
+def augmented(sound: Samples, random: np.random.Generator) -> Samples:
+    """Random speed, reverberation, channel filter and noise."""
     sound = resampled(sound, 100 * int(random.integers(70, 93)), RATE)
     sound = np.pad(sound, random.integers(0, RATE // 3, 2))
     if random.random() < 0.3:

@@ -2,7 +2,7 @@
 
     python -m benchmarks.calculator.report [--speed]
 
-It needs what calculator_training.py does, and the benchmarks group. A first run takes 20 minutes.
+It needs what training.py does, and the benchmarks group. A first run takes 20 minutes.
 With --speed only the timings are taken again. All times are CPU time on one thread.
 """
 
@@ -14,10 +14,11 @@ import time
 from pathlib import Path
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 from threadpoolctl import threadpool_limits
 
 from benchmarks.calculator import data as speech
-from benchmarks.calculator import training as training
+from benchmarks.calculator import training
 from benchmarks.calculator.data import (
     OTHER_TAKES,
     RATE,
@@ -27,18 +28,18 @@ from benchmarks.calculator.data import (
     Said,
     digit_strings,
 )
+from benchmarks.calculator.page import report
 from benchmarks.common import RESULTS, record
 from spikevox_neuro.apps.audio.decoding import resampled
 from spikevox_neuro.apps.calculator import grammar
-from spikevox_neuro.apps.calculator.adaptation import Example, adapt
+from spikevox_neuro.apps.calculator.adaptation import Utterance, adapt
 from spikevox_neuro.apps.calculator.answers import answer_to, hear
 from spikevox_neuro.apps.calculator.calculator import Calculator
 from spikevox_neuro.apps.calculator.conversation import Conversation
 from spikevox_neuro.apps.calculator.features import cepstra_of
 from spikevox_neuro.apps.calculator.grammar import Words
-from spikevox_neuro.apps.calculator.models import BUNDLED, WordModels, save_models, starting_models
+from spikevox_neuro.apps.calculator.hmm import BUNDLED, WordModels, bundled_hmms
 from spikevox_neuro.apps.calculator.recogniser import Recogniser
-from spikevox_neuro.apps.calculator.report import report
 from spikevox_neuro.apps.store.database import Database
 from spikevox_neuro.reporting.document import write_markdown
 
@@ -47,26 +48,18 @@ DRAWS = 2
 LAST_ANSWER = 1.0
 
 
-def word_errors(heard: tuple[str, ...], said: tuple[str, ...]) -> int:
-    """Substitutions, insertions and deletions."""
-    row = list(range(len(said) + 1))
-    for i, word in enumerate(heard, 1):
-        corner, row[0] = row[0], i
-        for j, wanted in enumerate(said, 1):
-            corner, row[j] = row[j], min(row[j] + 1, row[j - 1] + 1, corner + (word != wanted))
-    return row[-1]
+def examples_of(said: list[Said]) -> list[Utterance]:
+    return [Utterance(cepstra_of(sound), words) for sound, words in said]
 
 
-def examples_of(said: list[Said]) -> list[Example]:
-    return [Example(cepstra_of(sound), words) for sound, words in said]
-
-
-def tested(start: WordModels, lessons: list[Example], tests: list[Example]) -> dict[str, float]:
+def tested(
+    start: WordModels, adaptation: list[Utterance], tests: list[Utterance]
+) -> dict[str, float]:
     """A rejected recording counts as all its words deleted."""
-    recogniser, errors, right, rejected = Recogniser(adapt(start, lessons), {}), 0, 0, 0
+    recogniser, errors, right, rejected = Recogniser(adapt(start, adaptation), {}), 0, 0, 0
     for test in tests:
         words, answer = hear(recogniser, test.cepstra, LAST_ANSWER)
-        errors, rejected = errors + word_errors(words, test.words), rejected + (not words)
+        errors, rejected = errors + Levenshtein.distance(words, test.words), rejected + (not words)
         right += answer.result is not None and (
             answer.result == answer_to(test.words, {}, LAST_ANSWER).result
         )
@@ -86,8 +79,8 @@ def models_without(data: Data, *speakers: str) -> WordModels:
     stamp = hashlib.sha256(BUNDLED.read_bytes()).hexdigest()[:8]
     path = data.cache / f"{stamp}-without-{'-'.join(speakers)}.npz"
     if not path.exists():
-        save_models(training.trained_without(data, *speakers), path)
-    return starting_models(path)
+        training.save_models(training.trained_without(data, *speakers), path)
+    return bundled_hmms(path)
 
 
 def digits(data: Data) -> dict[str, dict[str, list[dict[str, float]]]]:
@@ -107,11 +100,11 @@ def digits(data: Data) -> dict[str, dict[str, list[dict[str, float]]]]:
             start = models_without(data, *(everyone if "no real" in name else [speaker]))
             runs = []
             for draw in range(DRAWS):
-                lessons, tests = (
+                adaptation, tests = (
                     examples_of([(change(s), w) for s, w in digit_strings(takes, part, 100 + draw)])
                     for part in (OTHER_TAKES, TEST_TAKES)
                 )
-                runs.append([tested(start, lessons[:count], tests) for count in COUNTS])
+                runs.append([tested(start, adaptation[:count], tests) for count in COUNTS])
             found[name][speaker] = [mean_of(list(same)) for same in zip(*runs, strict=True)]
     return found
 
@@ -122,28 +115,28 @@ def untaught_words(data: Data) -> dict[str, list[float]]:
     for speaker, takes in data.digits().items():
         halves = [{k: v for k, v in takes.items() if k[0] // 5 == half} for half in (0, 1)]
         for taught, asked in (halves, halves[::-1]):
-            lessons = examples_of(digit_strings(taught, OTHER_TAKES, 100)[:25])
+            adaptation = examples_of(digit_strings(taught, OTHER_TAKES, 100)[:25])
             tests = examples_of([s for n in range(3) for s in digit_strings(asked, TEST_TAKES, n)])
             start = models_without(data, speaker)
-            runs.append([tested(start, own, tests)["word_error"] for own in ([], lessons)])
+            runs.append([tested(start, own, tests)["word_error"] for own in ([], adaptation)])
     found = {"FSDD: five digits taught, the other five tested": np.mean(runs, axis=0).tolist()}
     strings = [words for _, words in digit_strings(takes, OTHER_TAKES, 100)[:25]]
     for voice in TEST_VOICES:
-        lessons = examples_of(data.spoken(voice, "digits", strings))
+        adaptation = examples_of(data.spoken(voice, "digits", strings))
         tests = examples_of(data.calculations(voice))
         found[f"{voice}: digits taught, expressions tested"] = [
-            tested(starting_models(), own, tests)["word_error"] for own in ([], lessons)
+            tested(bundled_hmms(), own, tests)["word_error"] for own in ([], adaptation)
         ]
     return found
 
 
 def expressions_in(data: Data, voice: str, snr_db: float | None = None) -> list[dict[str, float]]:
     random = np.random.default_rng(0)
-    lessons, tests = (
+    adaptation, tests = (
         examples_of([(speech.noisy(s, snr_db, random) if snr_db else s, w) for s, w in said])
         for said in (data.enrolment(voice), data.calculations(voice))
     )
-    return [tested(starting_models(), lessons[:count], tests) for count in COUNTS]
+    return [tested(bundled_hmms(), adaptation[:count], tests) for count in COUNTS]
 
 
 def expressions(data: Data) -> dict[str, list[dict[str, float]]]:
@@ -155,15 +148,18 @@ def expressions(data: Data) -> dict[str, list[dict[str, float]]]:
 
 def children(data: Data) -> dict[str, float]:
     strings = examples_of(data.learners_digits("dev"))
-    return {"strings": len(strings), **tested(starting_models(), [], strings)}
+    return {"strings": len(strings), **tested(bundled_hmms(), [], strings)}
 
 
 def commands(data: Data) -> dict[str, list[float]]:
-    """The share of "yes", "no", "cancel" and "practice" heard rightly, before and after 25."""
+    """The share of "yes", "no", "cancel" and "practice" recognised, before and after 25."""
     found = {}
     for voice in TEST_VOICES:
-        lessons, tests = examples_of(data.enrolment(voice)[:25]), examples_of(data.commands(voice))
-        recognisers = [Recogniser(adapt(starting_models(), own), {}) for own in ([], lessons)]
+        adaptation, tests = (
+            examples_of(data.enrolment(voice)[:25]),
+            examples_of(data.commands(voice)),
+        )
+        recognisers = [Recogniser(adapt(bundled_hmms(), own), {}) for own in ([], adaptation)]
         found[voice] = [
             float(np.mean([hear(one, test.cepstra)[0] == test.words for test in tests]))
             for one in recognisers
@@ -172,7 +168,7 @@ def commands(data: Data) -> dict[str, list[float]]:
 
 
 def false_answers(data: Data) -> dict[str, dict[str, int]]:
-    random, talk = np.random.default_rng(0), data.other_talk("dev")
+    random, talk = np.random.default_rng(0), data.out_of_grammar("dev")
     hush = [random.normal(0, 1e-4, RATE * seconds) for seconds in range(1, 11)]
     sounds = {
         "silence and steady noise": [np.zeros(RATE, np.float32)]
@@ -181,11 +177,9 @@ def false_answers(data: Data) -> dict[str, dict[str, int]]:
         "their first 1.5 seconds": [sound[: 3 * RATE // 2] for sound in talk],
         "sentences in the user's own voice (synthetic)": data.sentences(TEST_VOICES[0]),
     }
-    lessons = examples_of(data.enrolment(TEST_VOICES[0])[:25])
-    users = {"before": [], "after": lessons}
-    recognisers = {
-        name: Recogniser(adapt(starting_models(), own), {}) for name, own in users.items()
-    }
+    adaptation = examples_of(data.enrolment(TEST_VOICES[0])[:25])
+    users = {"before": [], "after": adaptation}
+    recognisers = {name: Recogniser(adapt(bundled_hmms(), own), {}) for name, own in users.items()}
     found = {}
     for name, group in sounds.items():
         cepstra = [cepstra_of(sound) for sound in group]
@@ -226,13 +220,13 @@ def live(user: Calculator, tests: list[Said]) -> dict[str, float]:
 
 
 def speed(data: Data, home: Path) -> dict[str, object]:
-    lessons, tests = data.enrolment(TEST_VOICES[0]), data.calculations(TEST_VOICES[0])[:40]
+    adaptation, tests = data.enrolment(TEST_VOICES[0]), data.calculations(TEST_VOICES[0])[:40]
     seconds, retraining = sum(len(sound) for sound, _ in tests) / RATE, {}
     for count in (25, 75, 300):
         user = Calculator(f"user {count}", Database(home))
-        user.teach(examples_of((lessons * 4)[: count - 1]))
-        text = " ".join(lessons[0][1])
-        took = cpu_s(lambda u=user, t=text: (u.learn(lessons[0][0], t), u.recogniser()))
+        user.teach(examples_of((adaptation * 4)[: count - 1]))
+        text = " ".join(adaptation[0][1])
+        took = cpu_s(lambda u=user, t=text: (u.learn(adaptation[0][0], t), u.recogniser()))
         retraining["a full profile" if count == 300 else f"{count} utterances"] = took
     user = Calculator("user 25", Database(home))
     answers = [user.recognize(sound) for sound, _ in tests]
@@ -243,7 +237,7 @@ def speed(data: Data, home: Path) -> dict[str, object]:
         "file_times_real": seconds / cpu_s(lambda: [user.recognize(sound) for sound, _ in tests]),
         "pocketsphinx_times_real": seconds / peer_s,
         "word_error": {
-            name: sum(map(word_errors, heard, said, strict=True)) / sum(map(len, said))
+            name: sum(map(Levenshtein.distance, heard, said, strict=True)) / sum(map(len, said))
             for name, heard in {
                 "before": first,
                 "after": [tuple(answer.words) for answer in answers],

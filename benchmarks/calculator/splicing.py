@@ -1,7 +1,7 @@
 """Calculations in real voices, spliced from pieces of other sentences.
 
-No public corpus has people saying "cosine" or "semicolon". So read sentences are cut from the
-middle of each phone to the middle of the next, and those pieces of cepstra are joined anew.
+No public corpus has people saying "cosine" or "semicolon". So read sentences are cut into diphones,
+from the middle of one phone to the middle of the next, and their cepstra are concatenated.
 """
 
 from collections import defaultdict
@@ -12,9 +12,9 @@ import numpy as np
 
 from benchmarks.calculator.data import Reading, pronunciations
 from spikevox_neuro.apps.audio.mfcc import Frames
-from spikevox_neuro.apps.calculator.adaptation import Example
+from spikevox_neuro.apps.calculator.adaptation import Utterance
 from spikevox_neuro.apps.calculator.grammar import Words
-from spikevox_neuro.apps.calculator.models import PAUSE, WordModels
+from spikevox_neuro.apps.calculator.hmm import PAUSE, WordModels
 from spikevox_neuro.apps.calculator.viterbi import Span, align
 
 _PAUSE_FRAMES, _LONGEST_PHONE, _CANDIDATES = 12, 35, 8
@@ -42,7 +42,7 @@ class Splicer:
                     for kind in (reading.kind, ""):
                         self._pieces[kind, a.word, b.word].append(np.vstack([tail, head]))
 
-    def say(self, words: Words, kind: str, random: np.random.Generator) -> Example:
+    def say(self, words: Words, kind: str, random: np.random.Generator) -> Utterance:
         phones, halting = [PAUSE], random.random()
         for place, word in enumerate(words, 1):
             ways = pronunciations(word)
@@ -61,7 +61,7 @@ class Splicer:
         cepstra = np.vstack(pieces, dtype=np.float32)
         # Learners read slowly.
         kept = np.arange(0, len(cepstra), random.uniform(1, 1.5)).astype(int)
-        return Example(cepstra[kept], words)
+        return Utterance(cepstra[kept], words)
 
     def _piece(self, kind: str, a: str, b: str, random: np.random.Generator) -> Frames:
         def any_of(pieces: list[Frames]) -> Frames:

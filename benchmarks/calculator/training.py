@@ -1,4 +1,4 @@
-"""Trains the calculator's starting models, by Viterbi training from a flat start.
+"""Trains the calculator's bundled HMMs, by Viterbi training from a flat start.
 
 It reads fsdd, librispeech and speechocean762 in ../shared/data, needs the voice extra and Flite,
 and rewrites spikevox_neuro/bundled/calculator.npz. Synthetic speech is kept in the user's cache.
@@ -7,6 +7,7 @@ and rewrites spikevox_neuro/bundled/calculator.npz. Synthetic speech is kept in 
 from dataclasses import replace
 from functools import cache
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 from scipy.linalg import eigh
@@ -16,49 +17,51 @@ from benchmarks.calculator.data import (
     TRAINING_VOICES,
     Data,
     Said,
+    augmented,
     digit_strings,
     pronunciations,
-    varied,
 )
 from benchmarks.calculator.splicing import Splicer
 from spikevox_neuro.apps.audio.mfcc import COEFFICIENTS, in_context
 from spikevox_neuro.apps.calculator import grammar
-from spikevox_neuro.apps.calculator.adaptation import Example
+from spikevox_neuro.apps.calculator.adaptation import Utterance
 from spikevox_neuro.apps.calculator.features import cepstra_of, loud
-from spikevox_neuro.apps.calculator.models import (
+from spikevox_neuro.apps.calculator.hmm import (
     BUNDLED,
-    OTHER,
+    CONTEXT_FRAMES,
+    GARBAGE,
     PAUSE,
-    REACH,
+    STORED_ARRAYS,
     WordModels,
-    save_models,
 )
 from spikevox_neuro.apps.calculator.prompts import expressions, prompts
 from spikevox_neuro.apps.calculator.viterbi import align
 
-FEATURES, COMPONENTS, OTHER_STATES = 30, 8, 64
+FEATURES, COMPONENTS, GARBAGE_STATES = 30, 8, 64
 LEARNERS = "learners"
 """Stands for all the speakers of speechocean762 who read digits."""
 SHRINK_FRAMES = 1000
 """A variance is pulled towards the pooled one by this many frames."""
 
 
-def synthetic_examples(data: Data) -> list[Example]:
-    """Each take as it is and varied twice, and then other talk."""
+def synthetic_examples(data: Data) -> list[Utterance]:
+    """Each take, two augmented copies of it, and out-of-grammar speech for the garbage model."""
     random, examples = np.random.default_rng(0), []
     for voice in TRAINING_VOICES:
         for sound, words in data.training_speech(voice):
-            takes = [np.pad(sound, RATE // 10), varied(sound, random), varied(sound, random)]
+            takes = [np.pad(sound, RATE // 10), augmented(sound, random), augmented(sound, random)]
             cepstra = [cepstra_of(take) for take in takes]
             # Given one short word, a Piper voice now and then babbles on.
             if loud(cepstra[0]).sum() < 6 * sum(map(_size, words)):
-                examples += [Example(own, words) for own in cepstra]
+                examples += [Utterance(own, words) for own in cepstra]
     # Every fourth real sentence is left for setting the threshold of rejection.
-    talk = [sound[: 5 * RATE] for index, sound in enumerate(data.other_talk("train")) if index % 4]
+    talk = [
+        sound[: 5 * RATE] for index, sound in enumerate(data.out_of_grammar("train")) if index % 4
+    ]
     talk += [sound for voice in ("slt", "rms", "kal16") for sound in data.sentences(voice)[::3]]
     for index, sound in enumerate(talk):
         examples.append(
-            Example(cepstra_of(varied(sound, random) if index % 2 else sound), (OTHER,))
+            Utterance(cepstra_of(augmented(sound, random) if index % 2 else sound), (GARBAGE,))
         )
     return examples
 
@@ -66,10 +69,10 @@ def synthetic_examples(data: Data) -> list[Example]:
 def splicer_of(data: Data) -> Splicer:
     readings = data.readings()
     sizes = {phone: 3 for reading in readings for phone in reading.phones} | {PAUSE: 1}
-    return Splicer(_from_flat(sizes, [Example(r.cepstra, r.phones) for r in readings]), readings)
+    return Splicer(_from_flat(sizes, [Utterance(r.cepstra, r.phones) for r in readings]), readings)
 
 
-def spliced_examples(splicer: Splicer, count: int = 900) -> list[Example]:
+def spliced_examples(splicer: Splicer, count: int = 900) -> list[Utterance]:
     random, alone = (
         np.random.default_rng(2),
         [(w,) for w in (*grammar.WORDS, *grammar.COMMANDS * 5)],
@@ -79,16 +82,16 @@ def spliced_examples(splicer: Splicer, count: int = 900) -> list[Example]:
     return [splicer.say(words, random.choice(kinds), random) for words in script]
 
 
-def real_examples(strings: list[Said]) -> list[Example]:
+def real_examples(strings: list[Said]) -> list[Utterance]:
     random = np.random.default_rng(1)
     return [
-        Example(cepstra_of(varied(sound, random) if index % 2 else sound), words)
+        Utterance(cepstra_of(augmented(sound, random) if index % 2 else sound), words)
         for index, (sound, words) in enumerate(strings)
     ]
 
 
 @cache
-def _corpus(data: Data) -> tuple[WordModels, list[Example], dict[str, list[Example]]]:
+def _corpus(data: Data) -> tuple[WordModels, list[Utterance], dict[str, list[Utterance]]]:
     synthetic = synthetic_examples(data)
     strings = {name: digit_strings(takes, range(50), 0) for name, takes in data.digits().items()}
     strings[LEARNERS] = [said for said in data.learners_digits("train") for _ in range(2)]
@@ -97,20 +100,22 @@ def _corpus(data: Data) -> tuple[WordModels, list[Example], dict[str, list[Examp
 
 
 def trained_without(data: Data, *speakers: str) -> WordModels:
-    first, made, real = _corpus(data)
-    return trained(first, made + [e for name in real if name not in speakers for e in real[name]])
+    first, synthetic, real = _corpus(data)
+    return trained(
+        first, synthetic + [e for name in real if name not in speakers for e in real[name]]
+    )
 
 
-def first_models(examples: list[Example]) -> WordModels:
+def first_models(examples: list[Utterance]) -> WordModels:
     """Models with one Gaussian a state, which are good enough to align real digits."""
-    sizes = {word: _size(word) for word in grammar.WORDS} | {PAUSE: 1, OTHER: OTHER_STATES}
+    sizes = {word: _size(word) for word in grammar.WORDS} | {PAUSE: 1, GARBAGE: GARBAGE_STATES}
     return _from_flat(sizes, examples)
 
 
-def _from_flat(sizes: dict[str, int], examples: list[Example]) -> WordModels:
-    spoken = [e for e in examples if e.words != (OTHER,)]
+def _from_flat(sizes: dict[str, int], examples: list[Utterance]) -> WordModels:
+    spoken = [e for e in examples if e.words != (GARBAGE,)]
     shape = 1, sum(sizes.values()), 2 * COEFFICIENTS
-    offsets = np.arange(-REACH, REACH + 1)
+    offsets = np.arange(-CONTEXT_FRAMES, CONTEXT_FRAMES + 1)
     taps = np.stack([offsets == 0, offsets * (abs(offsets) < 3) / 10], axis=1)
     models = WordModels(
         sizes,
@@ -129,9 +134,9 @@ def _from_flat(sizes: dict[str, int], examples: list[Example]) -> WordModels:
     return _estimated(models, features, _paths(models, features, spoken))
 
 
-def trained(first: WordModels, examples: list[Example]) -> WordModels:
+def trained(first: WordModels, examples: list[Utterance]) -> WordModels:
     """Learn a discriminant projection, then grow the mixtures."""
-    spoken = [e for e in examples if e.words != (OTHER,)]
+    spoken = [e for e in examples if e.words != (GARBAGE,)]
     features = [first.features(e.cepstra) for e in spoken]
     first = _estimated(first, features, _paths(first, features, spoken))
     paths = _paths(first, features, spoken)
@@ -144,9 +149,9 @@ def trained(first: WordModels, examples: list[Example]) -> WordModels:
     )
     features = [models.features(e.cepstra) for e in spoken]
     talk = np.concatenate(
-        [models.features(e.cepstra)[loud(e.cepstra)] for e in examples if e.words == (OTHER,)]
+        [models.features(e.cepstra)[loud(e.cepstra)] for e in examples if e.words == (GARBAGE,)]
     )
-    others, random = np.array(models.states[OTHER]), np.random.default_rng(0)
+    others, random = np.array(models.states[GARBAGE]), np.random.default_rng(0)
     sounds = random.choice(others, len(talk))
     while True:
         for _ in range(3):
@@ -170,7 +175,7 @@ def _size(word: str) -> int:
     return 2 + sum(5 if p in gliding else 3 if p[0] in "AEIOU" else 2 for p in phones)
 
 
-def _evenly(models: WordModels, example: Example) -> np.ndarray:
+def _evenly(models: WordModels, example: Utterance) -> np.ndarray:
     states = np.concatenate([models.states[word] for word in example.words])
     start, *_, stop = np.flatnonzero(loud(example.cepstra))
     path = np.full(len(example.cepstra), models.states[PAUSE][0])
@@ -178,7 +183,7 @@ def _evenly(models: WordModels, example: Example) -> np.ndarray:
     return path
 
 
-def _paths(models: WordModels, features: list, examples: list[Example]) -> list[np.ndarray]:
+def _paths(models: WordModels, features: list, examples: list[Utterance]) -> list[np.ndarray]:
     return [align(models, x, e.words).states for x, e in zip(features, examples, strict=True)]
 
 
@@ -192,9 +197,9 @@ def _estimated(models: WordModels, features: list, paths: list) -> WordModels:
     return replace(models, weights=weights / weights.sum(axis=0), means=means, variances=variances)
 
 
-def _discriminant(models: WordModels, examples: list[Example], paths: list) -> np.ndarray:
-    """The directions that best part the states, scaled to unit variance within a state."""
-    width = in_context(examples[0].cepstra, REACH)[0].size
+def _discriminant(models: WordModels, examples: list[Utterance], paths: list) -> np.ndarray:
+    """Linear discriminant analysis of the states, scaled to unit within-state variance."""
+    width = in_context(examples[0].cepstra, CONTEXT_FRAMES)[0].size
     plain = replace(models, projection=np.eye(width, dtype=np.float32))
     total, sums = np.zeros((width, width)), np.zeros((models.weights.shape[1], width))
     counts = np.full(len(sums), 1e-9)
@@ -211,6 +216,11 @@ def _discriminant(models: WordModels, examples: list[Example], paths: list) -> n
     between = explained - np.outer(sums.sum(axis=0), sums.sum(axis=0)) / counts.sum()
     _, directions = eigh(between, (total - explained) / counts.sum())
     return np.ascontiguousarray(directions[:, ::-1][:, :FEATURES], np.float32)
+
+
+def save_models(models: WordModels, path: Path) -> None:
+    arrays = {name: getattr(models, name).astype(np.float16) for name in STORED_ARRAYS}
+    np.savez_compressed(path, words=list(models.sizes), sizes=[*models.sizes.values()], **arrays)
 
 
 if __name__ == "__main__":

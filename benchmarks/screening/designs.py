@@ -1,11 +1,12 @@
-"""Other designs for the voice classifier, on the same splits as the nested validation."""
+"""Other designs for the voice classifier, on the same splits as the nested cross-validation."""
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
-from spikevox_neuro.apps.screening.cohort import FOLDS, Cohort, balanced_accuracy, dealings
+from spikevox_neuro.apps.screening.cohort import Cohort
+from spikevox_neuro.apps.screening.folds import FOLDS, balanced_accuracy, repeated_folds
 from spikevox_neuro.apps.screening.selection import Scaler, pools_of
 
 
@@ -23,20 +24,20 @@ def other_designs(cohort: Cohort, repeats: int = 10) -> dict[str, float]:
     x, y = cohort.x[:, pools_of(cohort.names)["voice and spectrum"]], cohort.y
     leaked = forward_five(Scaler.of(x)(x), y)
 
-    def linear(c: float) -> LogisticRegression:
-        return LogisticRegression(C=c, class_weight="balanced")
+    def linear(alpha: float) -> LogisticRegression:
+        return LogisticRegression(alpha=alpha, class_weight="balanced")
 
     def every(z: np.ndarray, y: np.ndarray) -> slice:
         return slice(None)
 
     designs = {
-        "Logistic regression on every feature": (linear(0.05), every),
+        "Logistic regression on every feature": (linear(20), every),
         "Support vectors, radial kernel": (SVC(class_weight="balanced"), every),
         "100 extremely randomised trees": (ExtraTreesClassifier(100, random_state=0), every),
         "Five features by forward selection in the training folds": (linear(1), forward_five),
         "The same, selected on all speakers (invalid)": (linear(1), lambda z, y: leaked),
     }
-    tests = [folds == fold for folds in dealings(y, repeats, 0) for fold in range(FOLDS)]
+    tests = [folds == fold for folds in repeated_folds(y, repeats, 0) for fold in range(FOLDS)]
     found = {}
     for name, (model, select) in designs.items():
         accuracies = []

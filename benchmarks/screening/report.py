@@ -17,8 +17,9 @@ from benchmarks.common import RESULTS, record
 from benchmarks.screening.designs import other_designs
 from spikevox_neuro.apps.audio.decoding import RATE, Samples, decode
 from spikevox_neuro.apps.screening import phonation
-from spikevox_neuro.apps.screening.cohort import Cohort, dealings, load_cohort
+from spikevox_neuro.apps.screening.cohort import Cohort, load_cohort
 from spikevox_neuro.apps.screening.evaluation import evaluate_cohort
+from spikevox_neuro.apps.screening.folds import repeated_folds
 from spikevox_neuro.apps.screening.report import write_screening
 from spikevox_neuro.apps.screening.results import Evaluation
 from spikevox_neuro.apps.screening.selection import nested, pools_of
@@ -34,9 +35,9 @@ ABOUT: list[Part] = [
     "Jayakumar et al. (SPCOM 2024), who used spontaneous speech and repeated syllables. Their "
     "features describe how speech moves, and a held vowel hardly does, so this report neither "
     "confirms nor refutes their results.",
-    "No fold tests a speaker that chose its features or weights. But the list of features, the "
-    "pools, the sizes on offer and the prior were written with these same 64 speakers at hand, and "
-    "there is no second cohort, so expect less on new recordings.",
+    "No test speaker is used to select features or fit weights. But the list of features, the "
+    "pools, the model sizes and the prior were designed with these same 64 speakers at hand, and "
+    "there is no second cohort, so expect lower accuracy on new recordings.",
 ]
 
 
@@ -73,12 +74,14 @@ def against_praat(files: list[Path]) -> dict[str, dict]:
 
 
 def by_bulbar_signs(cohort: Cohort, rows: list[dict[str, str]]) -> dict[str, list[float]]:
-    """How many speakers with ALS have such signs or none, and the share of them found."""
+    """How many speakers with ALS have such signs or none, and the sensitivity on each."""
     signs = {row["speaker"]: row["bulbar_signs"] for row in rows}
     own = np.array([signs[speaker.name] for speaker in cohort.speakers])
-    pools, dealt = pools_of(cohort.names), dealings(cohort.y, 10, 0)
-    guesses = np.array([nested(cohort.x, cohort.y, folds, pools)[0] for folds in dealt])
-    return {s: [int((own == s).sum()), float(guesses[:, own == s].mean())] for s in ("yes", "no")}
+    pools, repeated = pools_of(cohort.names), repeated_folds(cohort.y, 10, 0)
+    predictions = np.array([nested(cohort.x, cohort.y, folds, pools)[0] for folds in repeated])
+    return {
+        s: [int((own == s).sum()), float(predictions[:, own == s].mean())] for s in ("yes", "no")
+    }
 
 
 def checks(cohort: Cohort) -> dict[str, dict]:
@@ -95,22 +98,22 @@ def write_report(result: Evaluation) -> None:
     (bulbar, with_signs), (others, without) = found["bulbar_signs"].values()
     speed, machine = found["praat"]["times_real"], found["machine"]
     beside: list[Part] = [
-        f"Of the speakers with ALS, {bulbar} have bulbar signs, and {share(with_signs)} of them "
-        f"are found. Of the other {others}, {share(without)} are.",
+        f"Sensitivity is {share(with_signs)} on the {bulbar} speakers with ALS who have bulbar "
+        f"signs, and {share(without)} on the other {others}.",
         Heading("Other designs"),
-        "The goal was 80%. These ran on the same splits, with the voice and spectrum features of "
+        "The goal was 80%. These ran on the same folds, with the voice and spectrum features of "
         "both vowels and no limit on their size. The last row shows what choosing features on the "
         "test speakers adds; the database's authors chose theirs on the same data, and report 89%.",
         Table(
             ["Design", "Balanced accuracy"],
             [[name, share(accuracy)] for name, accuracy in found["other_designs"].items()],
         ),
-        Heading("The voice measures beside Praat's"),
-        f"On all the recordings, our {len(phonation.MEASURES)} measures take "
-        f"{figure(speed['ours'])} seconds of sound a second, and Praat's four (by Parselmouth) "
+        Heading("The voice features against Praat's"),
+        f"On all the recordings, our {len(phonation.NAMES)} features process "
+        f"{figure(speed['ours'])} seconds of audio per second, and Praat's four (by Parselmouth) "
         f"{figure(speed['praat'])}. Both are CPU time on one thread ({machine['processor']}).",
         Table(
-            ["Measure", "Rank correlation", "Median of ours over Praat's"],
+            ["Feature", "Rank correlation", "Median ratio, ours to Praat's"],
             [
                 [name, *(f"{value:.2f}" for value in row.values())]
                 for name, row in found["praat"]["agreement"].items()

@@ -1,19 +1,25 @@
 """`calc`: the spoken calculator."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
+import numpy as np
 
+from spikevox_neuro.apps.audio.decoding import Samples, decode
+from spikevox_neuro.apps.calculator.calculator import Calculator, Status
+from spikevox_neuro.apps.calculator.conversation import Conversation
+from spikevox_neuro.apps.calculator.endpointing import MAX_PAUSE_S, from_pcm
+from spikevox_neuro.apps.calculator.report import answer_line, status_summary
+from spikevox_neuro.apps.store import voice_profiles
+from spikevox_neuro.apps.store.database import Database
 from spikevox_neuro.cli import options
 from spikevox_neuro.errors import InputError
-
-if TYPE_CHECKING:
-    from spikevox_neuro.apps.audio.decoding import Samples
-    from spikevox_neuro.apps.calculator.calculator import Calculator, Status
+from spikevox_neuro.reporting.document import printable
 
 _USER = click.option("--user", required=True, help="Whose voice profile to use.")
 _ANYONE = click.option("--user", help="Whose voice profile to use.  [default: nobody's]")
@@ -25,17 +31,26 @@ def calc() -> None:
     """A spoken calculator that learns its user's voice."""
 
 
+def _profile_command(action: Callable[..., Status]) -> click.Command:
+    """A command that acts on the calculator of --user, and prints the profile's status."""
+
+    @wraps(action)
+    def command(user: str, as_json: bool, **arguments: Any) -> None:
+        status = action(Calculator(user), **arguments)
+        options.print_result(status, status_summary(status), as_json)
+
+    return calc.command()(_USER(options.json(command)))
+
+
 @calc.command()
 @_ANYONE
 @_AUDIO
 @options.json
 def recognize(user: str | None, audio: tuple[Path, ...], as_json: bool) -> None:
     """Calculate what each recording says, one line each."""
-    from spikevox_neuro.apps.calculator.report import answer_line
-
-    calculator, failures = _calculator(user), []
+    calculator, failures = Calculator(user), []
     if user and not calculator.status().examples:
-        _say(f"Nothing has been learnt from {calculator.user}; using the starting models.", True)
+        _say(f"Nothing has been learnt from {calculator.user}; using the bundled models.", True)
     for path in audio:
         try:
             answer = calculator.recognize(path)
@@ -56,17 +71,14 @@ def recognize(user: str | None, audio: tuple[Path, ...], as_json: bool) -> None:
 @calc.command()
 @_ANYONE
 @click.argument("audio", type=click.Path(allow_dash=True, path_type=Path), default="-")
-@click.option("--rate", default=16_000, help="Of the samples on standard input.")
+@click.option("--rate", default=16_000, help="Sample rate of standard input, in Hz.")
 @options.json
 def listen(user: str | None, audio: Path, rate: int, as_json: bool) -> None:
     """Calculate, confirm and correct by voice alone.
 
     AUDIO is a recording of a whole conversation, or - for 16-bit mono samples on standard input.
     """
-    from spikevox_neuro.apps.calculator.conversation import Conversation
-    from spikevox_neuro.apps.calculator.report import answer_line
-
-    conversation = Conversation(_calculator(user), rate)
+    conversation = Conversation(Calculator(user), rate)
     for samples in _stream(audio, rate):
         for reply in conversation.feed(samples):
             if as_json:
@@ -82,9 +94,7 @@ def listen(user: str | None, audio: Path, rate: int, as_json: bool) -> None:
 @options.json
 def type_command(user: str | None, text: tuple[str, ...], as_json: bool) -> None:
     """Calculate typed words."""
-    from spikevox_neuro.apps.calculator.report import answer_line
-
-    answer = _calculator(user).calculate(" ".join(text))
+    answer = Calculator(user).calculate(" ".join(text))
     if answer.result is None:
         raise InputError(answer.message)
     if as_json:
@@ -98,109 +108,77 @@ def type_command(user: str | None, text: tuple[str, ...], as_json: bool) -> None
 @click.option("--count", default=25)
 def prompts(user: str | None, count: int) -> None:
     """Print what to read aloud so that every word is learnt."""
-    _say("\n".join(_calculator(user).prompts(count)))
+    _say("\n".join(Calculator(user).prompts(count)))
 
 
-@calc.command()
-@_USER
+@_profile_command
 @click.option("--manifest", required=True, type=options.FILE, help="JSON Lines of audio and text.")
-@options.json
-def enroll(user: str, manifest: Path, as_json: bool) -> None:
-    """Learn a user's voice from recordings and their words."""
-    _show(_calculator(user).enroll(manifest), as_json)
+def enroll(calculator: Calculator, manifest: Path) -> Status:
+    """Adapt to a user's voice from recordings and their transcripts."""
+    return calculator.enroll(manifest)
 
 
-@calc.command()
-@_USER
+@_profile_command
 @click.argument("audio", type=options.FILE)
 @click.option("--text", help="What was said.  [default: what was recognised]")
-@options.json
-def learn(user: str, audio: Path, text: str | None, as_json: bool) -> None:
+def learn(calculator: Calculator, audio: Path, text: str | None) -> Status:
     """Confirm or correct one recording, and learn from it."""
-    _show(_calculator(user).learn(audio, text), as_json)
+    return calculator.learn(audio, text)
 
 
-@calc.command()
-@_USER
-@options.json
-def undo(user: str, as_json: bool) -> None:
+@_profile_command
+def undo(calculator: Calculator) -> Status:
     """Forget what was learnt last."""
-    _show(_calculator(user).undo(), as_json)
+    return calculator.undo()
 
 
-@calc.command("add-word")
-@_USER
+@_profile_command
 @click.argument("word")
 @_AUDIO
 @click.option("--means", required=True, help="A word, an expression or a phrase.")
-@options.json
-def add_word(user: str, word: str, audio: tuple[Path, ...], means: str, as_json: bool) -> None:
+def add_word(calculator: Calculator, word: str, audio: tuple[Path, ...], means: str) -> Status:
     """Add a word from two to ten recordings of it."""
-    _show(_calculator(user).add_word(word, means, audio), as_json)
+    return calculator.add_word(word, means, audio)
 
 
-@calc.command("remove-word")
-@_USER
+@_profile_command
 @click.argument("word")
-@options.json
-def remove_word(user: str, word: str, as_json: bool) -> None:
+def remove_word(calculator: Calculator, word: str) -> Status:
     """Remove an added word."""
-    _show(_calculator(user).remove_word(word), as_json)
+    return calculator.remove_word(word)
+
+
+@_profile_command
+@click.option("--learning", type=options.choice("on", "off"), help="Whether to store new speech.")
+def profile(calculator: Calculator, learning: str | None) -> Status:
+    """Show a user's profile, or turn its learning on or off."""
+    return calculator.set_learning(learning == "on") if learning else calculator.status()
 
 
 @calc.command()
 @_ANYONE
 def words(user: str | None) -> None:
     """List the vocabulary."""
-    _say("\n".join(_calculator(user).words()))
-
-
-@calc.command()
-@_USER
-@click.option(
-    "--learning", type=options.choice("on", "off"), help="Whether to store anything more."
-)
-@options.json
-def profile(user: str, learning: str | None, as_json: bool) -> None:
-    """Show a user's profile, or turn its learning on or off."""
-    calculator = _calculator(user)
-    _show(calculator.set_learning(learning == "on") if learning else calculator.status(), as_json)
+    _say("\n".join(Calculator(user).words()))
 
 
 @calc.command()
 @options.json
 def users(as_json: bool) -> None:
     """List the users who have a profile."""
-    from spikevox_neuro.apps.store import voice_profiles
-    from spikevox_neuro.apps.store.database import Database
-
     names = voice_profiles.users(Database())
-    if as_json:
-        options.print_json({"users": names})
-    else:
-        _say("\n".join(names) or "No user has a profile yet.")
+    options.print_result({"users": names}, names or ["No user has a profile yet."], as_json)
 
 
 @calc.command()
 @_USER
 def delete(user: str) -> None:
     """Delete a user's profile."""
-    _calculator(user).delete()
+    Calculator(user).delete()
     _say(f"Deleted the profile of {user}.")
 
 
-def _calculator(user: str | None) -> Calculator:
-    from spikevox_neuro.apps.calculator.calculator import Calculator
-
-    return Calculator(user)
-
-
 def _stream(audio: Path, rate: int) -> Iterator[Samples]:
-    import numpy as np
-
-    from spikevox_neuro.apps.audio.decoding import decode
-    from spikevox_neuro.apps.calculator.listening import LONGEST_WAIT_S, from_pcm
-
     if str(audio) == "-":
         stdin = sys.stdin.buffer
         if stdin.isatty():
@@ -210,20 +188,8 @@ def _stream(audio: Path, rate: int) -> Iterator[Samples]:
     else:
         samples = decode(audio, rate)
         yield from np.split(samples, range(rate, len(samples), rate))
-    yield np.zeros((LONGEST_WAIT_S + 2) * rate, np.float32)  # lets the last utterance end
-
-
-def _show(status: Status, as_json: bool) -> None:
-    from spikevox_neuro.apps.calculator.report import status_summary
-    from spikevox_neuro.reporting.document import show
-
-    if as_json:
-        options.print_json(status)
-    else:
-        show(status_summary(status))
+    yield np.zeros((MAX_PAUSE_S + 2) * rate, np.float32)  # lets the last utterance end
 
 
 def _say(text: str, aside: bool = False) -> None:
-    from spikevox_neuro.reporting.document import printable
-
     click.echo(printable(text), err=aside)

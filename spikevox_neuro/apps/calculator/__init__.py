@@ -1,1 +1,1 @@
-"""A calculator that is spoken to, and learns the voice of its user."""
+"""A spoken calculator that adapts to its user's voice."""

@@ -1,19 +1,11 @@
-"""What the calculator makes of some words, and of a recording."""
+"""The calculator's answer to typed words or to a recording."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from spikevox_neuro.apps.audio.mfcc import Frames
-from spikevox_neuro.apps.calculator import grammar
-from spikevox_neuro.apps.calculator.arithmetic import (
-    MathError,
-    Result,
-    as_result,
-    evaluate,
-    in_symbols,
-)
+from spikevox_neuro.apps.calculator import arithmetic, grammar
+from spikevox_neuro.apps.calculator.arithmetic import MathError, Result
 from spikevox_neuro.apps.calculator.features import has_speech
 from spikevox_neuro.apps.calculator.grammar import Words
 from spikevox_neuro.apps.calculator.parser import GrammarError, parse
@@ -21,13 +13,13 @@ from spikevox_neuro.apps.calculator.recogniser import Recogniser
 from spikevox_neuro.energy.pricing import arithmetic_pj
 
 SILENCE = "Nothing was said."
-OTHER_TALK = "That did not sound like a calculation."
+OUT_OF_GRAMMAR = "That did not sound like a calculation."
 
 
 @dataclass(frozen=True)
 class Answer:
     words: list[str]
-    """Empty for silence and for other talk."""
+    """Empty for silence and for speech that is outside the grammar."""
     result: Result | None = None
     expression: str | None = None
     """The words in symbols."""
@@ -40,22 +32,20 @@ class Answer:
 
 
 def answer_to(words: Words, added: Mapping[str, Words], last: Result | None = None) -> Answer:
-    """Of several expressions the last is the result, and each is "answer" in the next."""
+    """Of several expressions, the last gives the result. "answer" is the one before."""
     said, expression = " ".join(words).split(), None
     meant = grammar.expanded(words, added)
     if grammar.command_in(meant):
         return Answer(said, message="That is a command, not a calculation.")
-    value = (
-        None if last is None else np.array(last, float) if isinstance(last, list) else 1.0 * last
-    )
+    value = None if last is None else arithmetic.as_value(last)
     try:
         for tree in parse(meant):
-            expression = in_symbols(tree)
-            value = evaluate(tree, value)
+            expression = arithmetic.in_symbols(tree)
+            value = arithmetic.evaluate(tree, value)
     except (GrammarError, MathError) as error:
         return Answer(said, None, expression, str(error))
     assert value is not None
-    return Answer(said, as_result(value), expression)
+    return Answer(said, arithmetic.as_result(value), expression)
 
 
 def hear(
@@ -64,11 +54,11 @@ def hear(
     if not has_speech(cepstra):
         return (), Answer([], message=SILENCE)
     scores, words = recogniser.scores(cepstra), Words()
-    path = next(recogniser.wordings(scores), None)
+    path = next(recogniser.hypotheses(scores), None)
     if not path or not path.spans:
         answer = Answer([], message=SILENCE)
-    elif recogniser.misfit(cepstra, scores, path) > 0:
-        answer = Answer([], message=OTHER_TALK)
+    elif recogniser.rejection_score(cepstra, scores, path) > 0:
+        answer = Answer([], message=OUT_OF_GRAMMAR)
     else:
         words, answer = path.words, answer_to(path.words, recogniser.added, last)
     count = recogniser.count(len(cepstra))

@@ -1,8 +1,9 @@
-"""The value of a tree in double precision, and the tree in symbols."""
+"""Evaluating an expression tree in double precision, and writing it in symbols."""
 
 import math
+import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,6 +53,10 @@ def as_result(value: Value) -> Result:
     return [[_rounded(x, _DIGITS_SHOWN - 2) for x in row] for row in value.tolist()]
 
 
+def as_value(result: Result) -> Value:
+    return np.array(result, float) if isinstance(result, list) else float(result)
+
+
 def _rounded(x: float, digits: int) -> int | float:
     if not x.is_integer():
         x = float(f"{x:.{digits}g}")
@@ -60,15 +65,20 @@ def _rounded(x: float, digits: int) -> int | float:
 
 def _apply(kind: str, values: list[Value]) -> Value:
     if all(isinstance(value, float) for value in values):
-        return _OF_NUMBERS[kind](*values)
-    if kind not in _OF_MATRICES:
+        return _OPERATIONS[kind].on_numbers(*values)
+    if not (on_matrices := _OPERATIONS[kind].on_matrices):
         raise MathError(f'"{kind.capitalize()}" works on numbers, not on a matrix.')
-    return _OF_MATRICES[kind](*values)
+    return on_matrices(*values)
 
 
 def _require(condition: object, message: str) -> None:
     if not condition:
         raise MathError(message)
+
+
+def _minus(a: float, b: float) -> float:
+    """Zero where two fractions differ only by rounding, as in 0.1 + 0.2 − 0.3."""
+    return 0.0 if math.isclose(a, b, rel_tol=4e-16) and a % 1 else a - b
 
 
 def _over(a: Any, b: Value) -> Any:
@@ -100,15 +110,15 @@ def _factorial(n: float) -> float:
     return float(math.factorial(int(min(n, 171))))  # 171! overflows, and so would the rest
 
 
-def _circular(function: Callable[[float], float], x: float) -> float:
+def _trigonometric(function: Callable[[float], float], x: float) -> float:
     """Zero where the result is only the rounding of the angle, as for sin π."""
     _require(abs(x) < 1e12, "The angle is too large to have a reliable result.")
     return 0.0 if abs(function(x)) < 4e-16 * abs(x) else function(x)
 
 
 def _tangent(x: float) -> float:
-    _require(_circular(math.cos, x), "The tangent of a right angle has no value.")
-    return _circular(math.tan, x)
+    _require(_trigonometric(math.cos, x), "The tangent of a right angle has no value.")
+    return _trigonometric(math.tan, x)
 
 
 def _within_one(x: float) -> float:
@@ -165,70 +175,45 @@ def _matrix_power(matrix: Any, n: Any) -> Any:
     return np.linalg.matrix_power(matrix, int(abs(n)))
 
 
-_OF_NUMBERS: dict[str, Callable[..., Value]] = {
-    "pi": lambda: math.pi,
-    "e": lambda: math.e,
-    "plus": lambda a, b: a + b,
-    "minus": lambda a, b: 0.0 if math.isclose(a, b, rel_tol=4e-16) and a % 1 else a - b,
-    "times": lambda a, b: a * b,
-    "over": _over,
-    "negative": lambda x: -x,
-    "power": _power,
-    "root": _root,
-    "log": _log,
-    "factorial": _factorial,
-    "degrees": math.radians,
-    "sine": lambda x: _circular(math.sin, x),
-    "cosine": lambda x: _circular(math.cos, x),
-    "tangent": _tangent,
-    "inverse sine": lambda x: math.asin(_within_one(x)),
-    "inverse cosine": lambda x: math.acos(_within_one(x)),
-    "inverse tangent": math.atan,
-    "inverse": lambda x: _over(1, x),
-    "determinant": lambda x: x,
-    "transpose": lambda x: x,
-}
-_OF_MATRICES: dict[str, Callable[..., Value]] = {
-    "plus": _matrix_sum,
-    "minus": lambda a, b: _matrix_sum(a, -b),
-    "times": _matrix_product,
-    "over": _over,
-    "negative": np.negative,
-    "power": _matrix_power,
-    "inverse": _inverse,
-    "determinant": _determinant,
-    "transpose": np.transpose,
-}
+class _Operation(NamedTuple):
+    symbols: str
+    on_numbers: Callable[..., Value]
+    on_matrices: Callable[..., Value] | None = None
+    precedence: int = 5
+    operands: tuple[int, ...] = (0,)
+    """The precedence that each operand needs to go without brackets."""
 
-# Each form, how tightly it binds, and how tightly each part must bind to need no brackets.
-_SYMBOLS: dict[str, tuple[str, int, tuple[int, ...]]] = {
-    "pi": ("π", 5, ()),
-    "plus": ("{} + {}", 1, (1, 2)),
-    "minus": ("{} − {}", 1, (1, 2)),
-    "times": ("{} × {}", 2, (2, 3)),
-    "over": ("{} ÷ {}", 2, (2, 3)),
-    "negative": ("−{}", 3, (4,)),
-    "power": ("{}^{}", 4, (5, 3)),
-    "factorial": ("{}!", 5, (5,)),
-    "degrees": ("{}°", 5, (5,)),
-    "root": ("root({}, {})", 5, (0, 0)),
-    "log": ("log({}, {})", 5, (0, 0)),
-    "sine": ("sin({})", 5, (0,)),
-    "cosine": ("cos({})", 5, (0,)),
-    "tangent": ("tan({})", 5, (0,)),
-    "inverse sine": ("asin({})", 5, (0,)),
-    "inverse cosine": ("acos({})", 5, (0,)),
-    "inverse tangent": ("atan({})", 5, (0,)),
-    "inverse": ("inverse({})", 5, (0,)),
-    "determinant": ("det({})", 5, (0,)),
-    "transpose": ("transpose({})", 5, (0,)),
+
+_OPERATIONS = {
+    "pi": _Operation("π", lambda: math.pi, operands=()),
+    "e": _Operation("e", lambda: math.e, operands=()),
+    "plus": _Operation("{} + {}", operator.add, _matrix_sum, 1, (1, 2)),
+    "minus": _Operation("{} − {}", _minus, lambda a, b: _matrix_sum(a, -b), 1, (1, 2)),
+    "times": _Operation("{} × {}", operator.mul, _matrix_product, 2, (2, 3)),
+    "over": _Operation("{} ÷ {}", _over, _over, 2, (2, 3)),
+    "negative": _Operation("−{}", operator.neg, operator.neg, 3, (4,)),
+    "power": _Operation("{}^{}", _power, _matrix_power, 4, (5, 3)),
+    "factorial": _Operation("{}!", _factorial, operands=(5,)),
+    "degrees": _Operation("{}°", math.radians, operands=(5,)),
+    "root": _Operation("root({}, {})", _root, operands=(0, 0)),
+    "log": _Operation("log({}, {})", _log, operands=(0, 0)),
+    "sine": _Operation("sin({})", lambda x: _trigonometric(math.sin, x)),
+    "cosine": _Operation("cos({})", lambda x: _trigonometric(math.cos, x)),
+    "tangent": _Operation("tan({})", _tangent),
+    "inverse sine": _Operation("asin({})", lambda x: math.asin(_within_one(x))),
+    "inverse cosine": _Operation("acos({})", lambda x: math.acos(_within_one(x))),
+    "inverse tangent": _Operation("atan({})", math.atan),
+    "inverse": _Operation("inverse({})", lambda x: _over(1, x), _inverse),
+    "determinant": _Operation("det({})", float, _determinant),
+    "transpose": _Operation("transpose({})", float, np.transpose),
 }
 
 
-def in_symbols(node: Node, needed: int = 0) -> str:
+def in_symbols(node: Node, min_precedence: int = 0) -> str:
     """Shows the user how the words were grouped."""
     if node.kind == "matrix":
         return f"[{'; '.join(', '.join(map(in_symbols, row.parts)) for row in node.parts)}]"
-    form, binds, needs = _SYMBOLS.get(node.kind, (node.figures or node.kind, 5, ()))
-    text = form.format(*map(in_symbols, node.parts, needs, strict=True))
-    return text if binds >= needed else f"({text})"
+    if not (operation := _OPERATIONS.get(node.kind)):
+        return node.figures or node.kind
+    text = operation.symbols.format(*map(in_symbols, node.parts, operation.operands, strict=True))
+    return text if operation.precedence >= min_precedence else f"({text})"

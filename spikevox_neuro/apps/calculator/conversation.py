@@ -10,16 +10,16 @@ from spikevox_neuro.apps.audio.mfcc import Frames
 from spikevox_neuro.apps.calculator import grammar
 from spikevox_neuro.apps.calculator.answers import Answer, answer_to, hear
 from spikevox_neuro.apps.calculator.arithmetic import Result
-from spikevox_neuro.apps.calculator.calculator import Calculator, example
+from spikevox_neuro.apps.calculator.calculator import Calculator, utterance
+from spikevox_neuro.apps.calculator.endpointing import Endpointer
 from spikevox_neuro.apps.calculator.features import cepstra_of
 from spikevox_neuro.apps.calculator.grammar import Words
-from spikevox_neuro.apps.calculator.listening import Listener
 from spikevox_neuro.errors import InputError
 
 Kind = Literal["answer", "unheard", "confirmed", "cancelled", "prompt", "note"]
 
 _ASK = 'Is that what you said? Say "yes" or "no".'
-_OFFERS, _MISHEARD_KEPT, _ALIKE = 3, 3, 0.6
+_MAX_ALTERNATIVES, _MAX_MISHEARD, _MIN_SIMILARITY = 3, 3, 0.6
 
 
 @dataclass(frozen=True)
@@ -42,16 +42,16 @@ class Conversation:
     """Use it from one thread at a time. Only what the user confirms or reads is learnt."""
 
     def __init__(self, calculator: Calculator, rate: int) -> None:
-        self.calculator, self.listener = calculator, Listener(rate)
+        self.calculator, self.endpointer = calculator, Endpointer(rate)
         self._attempt: _Attempt | None = None
         self._misheard: list[_Attempt] = []
         self._prompt: Words = ()
         self._last: Result | None = None
-        """The result before the one in question."""
+        """The result before the one that awaits confirmation."""
         self._result: Result | None = None
 
     def feed(self, samples: Samples) -> list[Reply]:
-        self.listener.add(samples)
+        self.endpointer.add(samples)
         return list(self._replies())
 
     def command(self, word: str) -> Reply:
@@ -81,7 +81,7 @@ class Conversation:
     def _replies(self) -> Iterator[Reply]:
         while True:
             recogniser = self.calculator.recogniser()
-            sound = self.listener.take(recogniser, reading=bool(self._prompt))
+            sound = self.endpointer.take(recogniser, reading=bool(self._prompt))
             if sound is None:
                 return
             cepstra = cepstra_of(sound)
@@ -114,12 +114,12 @@ class Conversation:
         recogniser = self.calculator.recogniser()
         if not attempt.offered:
             self._misheard = [*self._misheard, _Attempt(attempt.cepstra, attempt.words)]
-            del self._misheard[:-_MISHEARD_KEPT]
+            del self._misheard[:-_MAX_MISHEARD]
         attempt.offered.append(attempt.words)
-        if len(attempt.offered) <= _OFFERS:
-            refused = {_gist(words) for words in attempt.offered}
-            for path in recogniser.wordings(recogniser.scores(attempt.cepstra)):
-                if _gist(path.words) not in refused and self._ends(path.words):
+        if len(attempt.offered) <= _MAX_ALTERNATIVES:
+            refused = {_without_of(words) for words in attempt.offered}
+            for path in recogniser.hypotheses(recogniser.scores(attempt.cepstra)):
+                if _without_of(path.words) not in refused and self._ends(path.words):
                     attempt.words = path.words
                     answer = answer_to(path.words, recogniser.added, self._last)
                     return self._ask(answer, 'Was it this? Say "yes" or "no", or say it again.')
@@ -127,14 +127,14 @@ class Conversation:
         return Reply("unheard", "Please say it again.")
 
     def _confirm(self, attempt: _Attempt, words: Words) -> Reply:
-        """Misheard tries at the same calculation teach the most, so they are learnt too."""
+        """Similar attempts that were misrecognised are learnt too: they are the most useful."""
         answer = answer_to(words, self.calculator.recogniser().added, self._last)
         message = "Confirmed. Learning is off, so nothing was kept."
         if self.calculator.status().learning:
-            examples = [example(attempt.cepstra, words)]
+            examples = [utterance(attempt.cepstra, words)]
             for other in self._misheard:
-                alike = SequenceMatcher(None, other.words, words).ratio() >= _ALIKE
-                if alike and other.cepstra is not attempt.cepstra:
+                similar = SequenceMatcher(None, other.words, words).ratio() >= _MIN_SIMILARITY
+                if similar and other.cepstra is not attempt.cepstra:
                     examples.append(replace(examples[0], cepstra=other.cepstra))
             self.calculator.teach(examples)
             message = "Confirmed and learnt."
@@ -144,9 +144,9 @@ class Conversation:
 
     def _read(self, cepstra: Frames) -> Reply:
         try:
-            if not self.calculator.recogniser().could_say(cepstra, self._prompt):
+            if not self.calculator.recogniser().matches_prompt(cepstra, self._prompt):
                 raise InputError("That did not sound like it.")
-            self.calculator.teach([example(cepstra, self._prompt)])
+            self.calculator.teach([utterance(cepstra, self._prompt)])
         except InputError as error:
             if self.calculator.status().learning:
                 return Reply("prompt", f"{error} Read it again.", prompt=" ".join(self._prompt))
@@ -161,5 +161,5 @@ class Conversation:
         return Reply("prompt", message, prompt=text)
 
 
-def _gist(words: Words) -> Words:
+def _without_of(words: Words) -> Words:
     return tuple(word for word in words if word != "of")

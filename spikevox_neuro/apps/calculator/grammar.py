@@ -1,4 +1,4 @@
-"""The calculator's words, and which may follow which."""
+"""The calculator's vocabulary and its finite-state grammar."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ from spikevox_neuro.errors import InputError
 
 Words = tuple[str, ...]
 Arc = tuple[str, str, str]
-"""From a state, by a word, to a state."""
+"""Source state, word and target state."""
 
 DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 CONSTANTS = ("pi", "e", "answer")
@@ -25,7 +25,7 @@ START, COMMANDED = "start", "commanded"
 _OPERAND = (START, "operand", "argument", "log or root")
 _VALUE = ("value", "whole", "fraction", "exponent")
 ENDS = (START, COMMANDED, *_VALUE)
-"""Where a recording may end: its end stands for "equals"."""
+"""Final states. The end of a recording stands for "equals"."""
 
 # Brackets are not counted here; the parser does that.
 _RULES: list[tuple[Words, Words, str]] = [
@@ -93,7 +93,7 @@ def read_words(text: str, added: Iterable[str] = ()) -> Words:
     """The words of typed text. Figures and signs count as their names: 2+3 is two plus three."""
     if len(text) > 20 * MAX_WORDS:
         raise InputError(f"The text is longer than {20 * MAX_WORDS:,} characters.")
-    text = re.sub(r"(?<=[^\W\d])!+$", "", tidy(text).rstrip(".?"))  # but 5! is 120
+    text = re.sub(r"(?<=[^\W\d])!+$", "", normalised(text).rstrip(".?"))  # but 5! is 120
     if not re.search(r"open|[(\[]", text):
         text = re.sub(r"(?<=[^\W\d]),", " ", text)  # "one, two" is punctuation outside a matrix
     text = re.sub(r"(?<=[a-z]{3})-(?=[a-z]{3})", " ", text)  # and so is "one-two"
@@ -112,7 +112,7 @@ def read_words(text: str, added: Iterable[str] = ()) -> Words:
     return tuple(words)
 
 
-def tidy(text: str) -> str:
+def normalised(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip().lower()
 
 
@@ -122,7 +122,7 @@ def command_in(words: Words) -> str | None:
     return words[-1] if alone or words[-1:] == ("cancel",) else None
 
 
-def is_free(word: str) -> bool:
+def can_add(word: str) -> bool:
     """Whether a user may add this word."""
     return word not in (*WORDS, *_WRITTEN) and word.isalpha() and len(word) <= 30
 

@@ -1,4 +1,4 @@
-"""Words to a tree, by recursive descent.
+"""Parsing words to an expression tree, by recursive descent.
 
 From loosest to tightest: plus and minus; times and division; a sign or a function; a power; a
 suffix such as "squared".
@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from spikevox_neuro.apps.calculator import grammar
 from spikevox_neuro.errors import InputError
 
-_DEEPEST = 40
+_MAX_DEPTH = 40
 _TRIGONOMETRY = ("sine", "cosine", "tangent")
 
 
 class GrammarError(InputError):
-    """The words are no expression."""
+    """The words are not a valid expression."""
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,8 @@ class _Parser:
 
     def _signed(self) -> Node:
         self._depth += 1
-        if self._depth > _DEEPEST:
-            raise GrammarError(f"An expression may be nested at most {_DEEPEST} deep.")
+        if self._depth > _MAX_DEPTH:
+            raise GrammarError(f"An expression may be nested at most {_MAX_DEPTH} deep.")
         if self.take("minus"):
             node = Node("negative", (self._signed(),))
         else:
@@ -100,24 +100,24 @@ class _Parser:
         if not (word := self.take("log", "root")):
             return None
         if self.take("base"):
-            base = self._plain()
+            base = self._primary()
             self.need("of")
             return Node(word, (self._signed(), base))
-        argument, usual = self._argument(), _number("10" if word == "log" else "2")
-        return Node(word, (argument, self._plain() if self.take("base") else usual))
+        argument, default = self._argument(), _number("10" if word == "log" else "2")
+        return Node(word, (argument, self._primary() if self.take("base") else default))
 
     def _argument(self) -> Node:
         self.take("of")
         return self._signed()
 
     def _power(self) -> Node:
-        node = self._plain()
+        node = self._primary()
         while word := self.take(*grammar.SUFFIXES):
             exponent = {"squared": "2", "cubed": "3"}.get(word)
             node = Node("power", (node, _number(exponent))) if exponent else Node(word, (node,))
         return Node("power", (node, self._signed())) if self.take(*grammar.POWERS) else node
 
-    def _plain(self) -> Node:
+    def _primary(self) -> Node:
         if word := self.take(*grammar.CONSTANTS):
             return Node(word)
         if self.take("ten"):

@@ -2,10 +2,10 @@
 
 import secrets
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+
+from cachetools import TTLCache
 
 from spikevox_neuro.apps.calculator.calculator import Calculator
 from spikevox_neuro.apps.calculator.conversation import Conversation
@@ -17,19 +17,12 @@ IDLE_S = 600
 """After this long unused, a conversation ends and the sound that it held is dropped."""
 
 
-@dataclass
-class _Open:
-    conversation: Conversation
-    used: float
-    lock: threading.Lock = field(default_factory=threading.Lock)
-
-
-class Calculating:
+class CalculatorService:
     """May be shared between threads. Conversations live in memory only."""
 
     def __init__(self, database: Database) -> None:
         self.database, self._lock = database, threading.Lock()
-        self._open: dict[str, _Open] = {}
+        self._open = TTLCache[str, tuple[Conversation, threading.Lock]](MAX_CONVERSATIONS, IDLE_S)
 
     def calculator(self, user: str | None) -> Calculator:
         return Calculator(user, self.database)
@@ -40,20 +33,18 @@ class Calculating:
         conversation = Conversation(calculator, rate)
         calculator.recogniser().prepare()
         with self._lock:
-            self._open[key] = _Open(conversation, time.monotonic())
-            self._tidy()
+            self._open[key] = conversation, threading.Lock()
         return key
 
     @contextmanager
     def conversation(self, key: str) -> Iterator[Conversation]:
         with self._lock:
-            self._tidy()
-            if key not in self._open:
+            self._open.expire()
+            if not (entry := self._open.get(key)):
                 raise NotFoundError("This conversation has ended. Start listening again.")
-            held = self._open[key]
-            held.used = time.monotonic()
-        with held.lock:
-            yield held.conversation
+            conversation, lock = self._open[key] = entry  # storing it again restarts its timer
+        with lock:
+            yield conversation
 
     def end(self, key: str) -> None:
         with self.conversation(key), self._lock:
@@ -64,12 +55,6 @@ class Calculating:
         calculator = self.calculator(user)
         calculator.delete()
         with self._lock:
-            self._open = {
-                key: held
-                for key, held in self._open.items()
-                if held.conversation.calculator.user != calculator.user
-            }
-
-    def _tidy(self) -> None:
-        latest = sorted(self._open.items(), key=lambda item: item[1].used)[-MAX_CONVERSATIONS:]
-        self._open = {key: held for key, held in latest if time.monotonic() - held.used < IDLE_S}
+            for key in self._open:
+                if (entry := self._open.get(key)) and entry[0].calculator.user == calculator.user:
+                    self._open.pop(key, None)

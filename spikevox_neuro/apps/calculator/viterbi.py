@@ -1,4 +1,4 @@
-"""The best path through word models that are joined by a grammar."""
+"""Viterbi decoding of word HMMs under a finite-state grammar."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spikevox_neuro.apps.calculator.grammar import Arc, Words
-from spikevox_neuro.apps.calculator.models import PAUSE, Floats, Indices, WordModels
+from spikevox_neuro.apps.calculator.hmm import PAUSE, Floats, Indices, WordModels
 from spikevox_neuro.jit import compiled
 
 NEVER = -1e30
 WORD_COST = 100.0
 SKIP_COST = 8.0
-"""Of jumping over one state, in nats. Staying and moving on are free."""
+"""Of skipping one state, in nats. Self-loops and single steps are free."""
 
 
 @dataclass(frozen=True)
@@ -24,19 +24,19 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Alignment:
+class WordPath:
     score: float
     spans: list[Span]
     """The words, without the pauses between them."""
     states: Indices
-    """The models' state at each frame."""
+    """The HMM state at each frame."""
 
     @property
     def words(self) -> Words:
         return tuple(span.word for span in self.spans)
 
 
-class Network:
+class DecodingGraph:
     """One chain of nodes for each word and each grammar state that it leads to.
 
     The first arc leaves the start, and a pause may come in any grammar state.
@@ -60,7 +60,7 @@ class Network:
         )
 
     @classmethod
-    def saying(cls, models: WordModels, words: Words) -> Network:
+    def forced(cls, models: WordModels, words: Words) -> DecodingGraph:
         arcs = [(str(place), word, str(place + 1)) for place, word in enumerate(words)]
         return cls(models, arcs, [str(len(words))])
 
@@ -71,7 +71,7 @@ class Network:
 
     def best(
         self, scores: Floats, columns: Indices | None = None, unfinished: bool = False
-    ) -> Alignment | None:
+    ) -> WordPath | None:
         """`columns` gives each node's column of `scores`, if that is not its state.
 
         An `unfinished` path may stop anywhere, even inside a word.
@@ -85,14 +85,14 @@ class Network:
             Span(self._words[self._chain_of[nodes[start]]], start, stop)
             for start, stop in zip(starts, [*starts[1:], len(nodes)], strict=True)
         ]
-        return Alignment(score, [span for span in spans if span.word != PAUSE], self.nodes[nodes])
+        return WordPath(score, [span for span in spans if span.word != PAUSE], self.nodes[nodes])
 
 
-def align(models: WordModels, features: Floats, words: Words) -> Alignment | None:
-    """The best path that says `words`, or None if the recording is too short for them."""
-    network = Network.saying(models, words)
-    states, columns = np.unique(network.nodes, return_inverse=True)
-    return network.best(models.scores(features, states), columns)
+def align(models: WordModels, features: Floats, words: Words) -> WordPath | None:
+    """Forced alignment, or None if the recording is too short for `words`."""
+    graph = DecodingGraph.forced(models, words)
+    states, columns = np.unique(graph.nodes, return_inverse=True)
+    return graph.best(models.scores(features, states), columns)
 
 
 @compiled

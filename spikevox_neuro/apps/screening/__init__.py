@@ -1,1 +1,1 @@
-"""Very small classifiers of voices, and honest tests of them. For research, not diagnosis."""
+"""Very small voice classifiers and their cross-validation. For research, not diagnosis."""

@@ -1,4 +1,4 @@
-"""Trained classifiers: their file, and their use on new speakers."""
+"""Training classifiers, their file format, and prediction for new speakers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,21 +8,18 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from spikevox_neuro.apps.screening.cohort import (
-    MAX_TASKS,
-    Cohort,
-    Speaker,
-    dealings,
-    named_task,
-    speakers_of,
-)
-from spikevox_neuro.apps.screening.features import describe, speaker_features
-from spikevox_neuro.apps.screening.lowering import Layer, lower_classifier
-from spikevox_neuro.apps.screening.manifest import ONLY_TASK, read_recordings
+from spikevox_neuro.apps.screening.cohort import MAX_TASKS, Cohort, Speaker, named_task, speakers_of
+from spikevox_neuro.apps.screening.features import extract_features, speaker_features
+from spikevox_neuro.apps.screening.folds import repeated_folds
+from spikevox_neuro.apps.screening.manifest import DEFAULT_TASK, read_recordings
+from spikevox_neuro.apps.screening.model import classifier_model, log_odds, run
 from spikevox_neuro.apps.screening.pitch import Floats
 from spikevox_neuro.apps.screening.selection import Scaler, choose, pools_of
+from spikevox_neuro.data.sequences import Steps
 from spikevox_neuro.errors import InputError, first_problem
 from spikevox_neuro.outputs import FileKind, write_file
+from spikevox_neuro.pipeline.convert import convert
+from spikevox_neuro.simulators.registry import backend_type
 
 FORMAT = 1
 CLASSIFIERS_FILE = FileKind.holding("a screening model", rb'"kind": ?"spikevox-screening"')
@@ -37,7 +34,7 @@ class _Strict(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class Weights(_Strict):
+class StoredLayer(_Strict):
     matrix: list[list[_Number]] = Field(min_length=1, max_length=1024)
     """[output, input]"""
     bias: list[_Number]
@@ -48,7 +45,7 @@ class Classifier(_Strict):
     features: list[str] = Field(min_length=1, max_length=1024)
     mean: list[_Number]
     spread: list[Annotated[float, Field(ge=1e-9)]]
-    layers: list[Weights] = Field(min_length=1, max_length=3)
+    layers: list[StoredLayer] = Field(min_length=1, max_length=3)
 
     @model_validator(mode="after")
     def _fits_together(self) -> Classifier:
@@ -66,17 +63,16 @@ class Classifier(_Strict):
         return sum(len(layer.bias) * (len(layer.matrix[0]) + 1) for layer in self.layers)
 
     def logits(self, speakers: Sequence[Speaker], backend: str) -> Floats:
-        rows = [speaker_features(speaker.said, self.tasks) for speaker in speakers]
+        rows = [speaker_features(speaker.recordings, self.tasks) for speaker in speakers]
         x = np.array([[row[name] for name in self.features] for row in rows])
         z = Scaler(np.array(self.mean), np.array(self.spread))(x)
         layers = [(np.array(w.matrix, "f4"), np.array(w.bias, "f4")) for w in self.layers]
-        if backend == "cpu":
-            return forward(layers, z)
-        from spikevox_neuro.apps.screening.spiking import run
-
-        # The file holds no speaker's data, so standard scores at random set the steps.
-        usual = np.random.default_rng(0).standard_normal((256, z.shape[1]), np.float32)
-        return run(lower_classifier(layers, usual, _LEVELS), z, backend)[0]
+        model = classifier_model(layers, _LEVELS)
+        if backend_type(backend).integer:
+            # The file holds no speaker's data, so conversion calibrates on random z-scores.
+            calibration = np.random.default_rng(0).standard_normal((256, z.shape[1]), np.float32)
+            model = convert(model, [Steps(calibration)])
+        return run(model, z, backend)[0]
 
 
 class Classifiers(_Strict):
@@ -100,38 +96,27 @@ class Prediction:
     """The softmax for each label. It is not a calibrated probability."""
 
 
-def forward(layers: Sequence[Layer], z: Floats) -> Floats:
-    for index, (matrix, bias) in enumerate(layers):
-        z = np.matmul(np.maximum(z, 0) if index else z, matrix.T) + bias
-    return z
-
-
-def margins(logits: Floats) -> Floats:
-    """The log odds of the second label, from one output unit or from two."""
-    return logits[:, 0] if logits.shape[1] == 1 else logits[:, 1] - logits[:, 0]
-
-
 def train_classifiers(cohort: Cohort, hidden_layers: int = 0, seed: int = 0) -> Classifiers:
-    """Features are chosen as in nested validation. With hidden layers, one fold picks the epoch."""
+    """Features are selected by cross-validation. With hidden layers, one fold picks the epoch."""
     if hidden_layers not in (0, 1, 2):
         raise InputError("A classifier has 0, 1 or 2 hidden layers.")
     trained = []
-    for view in cohort.views():
-        (folds,) = dealings(view.y, 1, seed)
-        model = choose(view.x, view.y, folds, pools_of(view.names))
+    for subset in cohort.task_sets():
+        (folds,) = repeated_folds(subset.y, 1, seed)
+        model = choose(subset.x, subset.y, folds, pools_of(subset.names))
         layers = model.layers
         if hidden_layers:
-            from spikevox_neuro.apps.screening.networks import train
+            from spikevox_neuro.apps.screening.dnn import train
 
-            z = model.scaler(view.x[:, model.columns])
-            (layers,) = train(hidden_layers, z[None], view.y, folds > 0, folds == 0, seed)
+            z = model.scaler(subset.x[:, model.columns])
+            (layers,) = train(hidden_layers, z[None], subset.y, folds > 0, folds == 0, seed)
         trained.append(
             Classifier(
-                tasks=list(view.tasks),
-                features=[view.names[column] for column in model.columns],
+                tasks=list(subset.tasks),
+                features=[subset.names[column] for column in model.columns],
                 mean=model.scaler.mean.tolist(),
                 spread=model.scaler.spread.tolist(),
-                layers=[Weights(matrix=m.tolist(), bias=b.tolist()) for m, b in layers],
+                layers=[StoredLayer(matrix=m.tolist(), bias=b.tolist()) for m, b in layers],
             )
         )
     return Classifiers(
@@ -170,29 +155,30 @@ def classify(
     speakers = [speaker for path in sources for speaker in _speakers(Path(path), tasks, task)]
     found = []
     for classifier in model.classifiers:
-        if able := [s for s in speakers if set(classifier.tasks) <= s.said.keys()]:
-            logits = classifier.logits(able, backend)
-            shares = (1 + np.tanh(margins(logits) / 2)) / 2
-            for speaker, share in zip(able, shares.tolist(), strict=True):
-                scores = dict(zip(model.labels, (1 - share, share), strict=True))
-                label = model.labels[share > 0.5]
+        if complete := [s for s in speakers if set(classifier.tasks) <= s.recordings.keys()]:
+            logits = classifier.logits(complete, backend)
+            second = (1 + np.tanh(log_odds(logits) / 2)) / 2
+            for speaker, score in zip(complete, second.tolist(), strict=True):
+                scores = dict(zip(model.labels, (1 - score, score), strict=True))
+                label = model.labels[score > 0.5]
                 found.append(Prediction(speaker.name, " + ".join(classifier.tasks), label, scores))
     return found
 
 
 def _speakers(path: Path, tasks: Sequence[str], task: str | None) -> list[Speaker]:
     def known(name: str) -> str:
-        if name != ONLY_TASK or name in tasks:
+        if name != DEFAULT_TASK or name in tasks:
             return named_task(name, tasks)
         if task is None:
             raise InputError(f"Say which task {path.name} holds with --task: {', '.join(tasks)}.")
         return task
 
     if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
-        return [Speaker(str(path), "", said={task or known(ONLY_TASK): [describe(path)]})]
+        recordings = {task or known(DEFAULT_TASK): [extract_features(path)]}
+        return [Speaker(str(path), "", recordings=recordings)]
     rows = read_recordings(path, labelled=False)
     if task:
-        rows = [row for row in rows if row.task.casefold() in (task.casefold(), ONLY_TASK)]
+        rows = [row for row in rows if row.task.casefold() in (task.casefold(), DEFAULT_TASK)]
         if not rows:
             raise InputError(f"{path} lists no recording of the task {task}.")
     return speakers_of([replace(row, task=known(row.task)) for row in rows])

@@ -1,23 +1,23 @@
-"""A manifest's speakers, their features, and splits that keep each speaker on one side."""
+"""A cohort: the speakers of a manifest, with their labels and features."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spikevox_neuro.apps.screening.features import Description, describe, speaker_features
-from spikevox_neuro.apps.screening.manifest import Recording, read_recordings
+from spikevox_neuro.apps.screening.features import (
+    RecordingFeatures,
+    extract_features,
+    speaker_features,
+)
+from spikevox_neuro.apps.screening.folds import FOLDS, Flags
+from spikevox_neuro.apps.screening.manifest import CohortRow, read_recordings
 from spikevox_neuro.apps.screening.pitch import Floats
 from spikevox_neuro.errors import InputError
 
-Flags = NDArray[np.bool_]
-Indices = NDArray[np.intp]
-
-FOLDS = 5
 MAX_TASKS = 12
 _CONTROLS = ("hc", "healthy", "control", "healthy control", "normal", "negative", "no")
 
@@ -28,7 +28,7 @@ class Speaker:
     label: str
     age: float | None = None
     sex: str | None = None
-    said: dict[str, list[Description]] = field(default_factory=dict)
+    recordings: dict[str, list[RecordingFeatures]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Cohort:
     speakers: list[Speaker]
     tasks: tuple[str, ...]
     labels: tuple[str, str]
-    """The controls' label first, where that can be told."""
+    """The control group's label first, if it can be recognised."""
 
     @property
     def name(self) -> str:
@@ -54,21 +54,23 @@ class Cohort:
 
     @cached_property
     def x(self) -> Floats:
-        return np.array([[*speaker_features(s.said, self.tasks).values()] for s in self.speakers])
+        return np.array(
+            [[*speaker_features(s.recordings, self.tasks).values()] for s in self.speakers]
+        )
 
-    def views(self) -> list[Cohort]:
+    def task_sets(self) -> list[Cohort]:
         """Each task alone and then, if there are several, all of them together."""
         if len(self.tasks) == 1:
             return [self]
         alone = [
-            Cohort([s for s in self.speakers if task in s.said], (task,), self.labels)
+            Cohort([s for s in self.speakers if task in s.recordings], (task,), self.labels)
             for task in self.tasks
         ]
         return [*alone, self]
 
 
 def load_cohort(manifest: Path | str, task: str | None = None) -> Cohort:
-    """Everything that can be wrong with the manifest is found before any audio is read."""
+    """The manifest is fully checked before any audio is read."""
     rows = read_recordings(Path(manifest))
     tasks = sorted({row.task for row in rows})
     if task is not None:
@@ -97,44 +99,12 @@ def named_task(name: str, tasks: Sequence[str]) -> str:
     raise InputError(f"There is no task {name}; the tasks are {', '.join(tasks)}.")
 
 
-def speakers_of(rows: Sequence[Recording]) -> list[Speaker]:
-    """In the order of their names, so that the order of the rows changes no split."""
+def speakers_of(rows: Sequence[CohortRow]) -> list[Speaker]:
+    """Sorted by name, so that the order of the rows does not change the folds."""
     speakers: dict[str, Speaker] = {}
     for row in sorted(rows, key=lambda row: (row.speaker.casefold(), row.file)):
         speaker = speakers.setdefault(row.speaker, Speaker(row.speaker, row.label))
         speaker.age = row.age if speaker.age is None else speaker.age
         speaker.sex = speaker.sex or row.sex
-        speaker.said.setdefault(row.task, []).append(describe(row.file))
+        speaker.recordings.setdefault(row.task, []).append(extract_features(row.file))
     return list(speakers.values())
-
-
-def deal(y: Flags, random: np.random.Generator) -> Indices:
-    """Each speaker's fold. The labels are dealt in turn, so that every fold has both."""
-    order = random.permutation(len(y))
-    folds = np.empty(len(y), np.intp)
-    folds[order[np.argsort(y[order], kind="stable")]] = np.arange(len(y)) % FOLDS
-    return folds
-
-
-def dealings(y: Flags, repeats: int, seed: int) -> list[Indices]:
-    return [deal(y, np.random.default_rng([seed, repeat])) for repeat in range(repeats)]
-
-
-def splits(folds: Indices) -> Iterator[tuple[Flags, Flags, Flags]]:
-    """Three folds that train, one that validates and one that tests, five times over."""
-    for fold in range(FOLDS):
-        test, validation = folds == fold, folds == (fold + 1) % FOLDS
-        yield ~(test | validation), validation, test
-
-
-def balance(y: Flags, rows: Flags) -> Floats:
-    """Weights that sum to 1 over `rows` [..., speaker], half for each label."""
-    cases, controls = rows & y, rows & ~y
-    weights: Floats = cases / cases.sum(-1, keepdims=True) / 2
-    weights += controls / controls.sum(-1, keepdims=True) / 2
-    return weights
-
-
-def balanced_accuracy(y: Flags, guess: Flags, rows: Flags) -> Floats:
-    accuracy: Floats = (balance(y, rows) * (guess == y)).sum(axis=-1)
-    return accuracy

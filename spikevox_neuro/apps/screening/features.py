@@ -1,4 +1,4 @@
-"""The numbers that describe a recording, and a speaker."""
+"""Acoustic features of a recording, and of a speaker."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,37 +18,38 @@ COEFFICIENTS = tuple(f"{group} {number}" for group in GROUPS for number in range
 STATISTICS = ("sd", "ac1", "ac2")
 FAMILIES = {
     "statistics": tuple(f"{s} {name}" for s in STATISTICS for name in COEFFICIENTS),
-    "voice": phonation.MEASURES,
+    "voice": phonation.NAMES,
     "spectrum": tuple(f"mean {name}" for name in COEFFICIENTS[:12]),
 }
 NAMES = tuple(name for family in FAMILIES.values() for name in family)
 CONTRAST = "spectral distance"
 """Between two tasks: vowels sound more alike when the tongue moves less."""
 
-_SHORTEST_S = 0.5
+_MIN_SECONDS = 0.5
 _SPECTRUM = [NAMES.index(name) for name in FAMILIES["spectrum"]]
 
 
 @dataclass(frozen=True)
-class Description:
+class RecordingFeatures:
     frames: Frames
     """12 MFCCs with their deltas and double deltas."""
     values: Floats
     """In the order of NAMES."""
 
 
-def describe(file: Path) -> Description:
+def extract_features(file: Path) -> RecordingFeatures:
     samples = decode(file)
-    if len(samples) < _SHORTEST_S * RATE:
-        raise InputError(f"{file} is shorter than {_SHORTEST_S} seconds.")
+    if len(samples) < _MIN_SECONDS * RATE:
+        raise InputError(f"{file} is shorter than {_MIN_SECONDS} seconds.")
     if samples.std() < 1e-5:
         raise InputError(f"{file} is silent.")
     frames = with_deltas(mfcc(samples, RATE)[:, 1:])
     voice = [
-        np.log(value + 1e-6) if name in phonation.SIZES else value
+        np.log(value + 1e-6) if name in phonation.LOG_SCALED else value
         for name, value in phonation.measure(samples).items()
     ]
-    return Description(frames, np.concatenate([statistics(frames), voice, frames[:, :12].mean(0)]))
+    values = np.concatenate([statistics(frames), voice, frames[:, :12].mean(0)])
+    return RecordingFeatures(frames, values)
 
 
 def statistics(frames: Frames) -> Floats:
@@ -60,10 +61,10 @@ def statistics(frames: Frames) -> Floats:
 
 
 def speaker_features(
-    said: Mapping[str, Sequence[Description]], tasks: Sequence[str]
+    recordings: Mapping[str, Sequence[RecordingFeatures]], tasks: Sequence[str]
 ) -> dict[str, float]:
     """By "task: feature", averaged over the speaker's recordings. A task not done gives NaN."""
-    means = {task: known_mean(np.array([d.values for d in said.get(task, [])])) for task in tasks}
+    means = {t: nan_mean(np.array([r.values for r in recordings.get(t, [])])) for t in tasks}
     means = {task: np.broadcast_to(values, len(NAMES)) for task, values in means.items()}
     found = {
         f"{task}: {name}": value
@@ -76,7 +77,7 @@ def speaker_features(
     return found
 
 
-def known_mean(values: Floats) -> Floats:
+def nan_mean(values: Floats) -> Floats:
     """Each column's mean without its NaNs, or NaN if it has nothing else."""
     known = np.isfinite(values).sum(axis=0)
     return np.where(known > 0, np.nansum(values, axis=0) / np.maximum(known, 1), np.nan)

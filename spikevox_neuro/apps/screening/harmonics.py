@@ -1,4 +1,4 @@
-"""A voice's harmonics: how strong each is, how steady, and how far they stand out of the noise."""
+"""The level and variability of each harmonic, and the harmonics-to-noise ratio by band."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,7 +10,7 @@ from spikevox_neuro.apps.screening.pitch import HOP, WINDOW, Floats, Pitch
 _COUNT, _POINTS, _MAX_FRAMES = 8, 4096, 400
 _BANDS_HZ = ((0, 1000), (1000, 2500), (2500, 5000))
 
-MEASURES = (
+NAMES = (
     *(f"harmonic {number}{what}" for what in ("", " sd") for number in range(1, _COUNT + 1)),
     *(f"hnr {low} to {high} Hz" for low, high in _BANDS_HZ),
 )
@@ -39,4 +39,4 @@ def measure(samples: Samples, pitch: Pitch) -> dict[str, float]:
         band, number = between(low, high)
         band, on = band * (number > 0.5), np.abs(number - np.rint(number)) < 0.25
         ratios.append(10 * np.log10((band * on).sum(axis=1) / (band * ~on).sum(axis=1)).mean())
-    return dict(zip(MEASURES, [*levels.mean(axis=1), *levels.std(axis=1), *ratios], strict=True))
+    return dict(zip(NAMES, [*levels.mean(axis=1), *levels.std(axis=1), *ratios], strict=True))

@@ -1,4 +1,4 @@
-"""A researcher's list of recordings, as a spreadsheet saves it."""
+"""Reading a cohort's manifest: CSV, in the dialects that spreadsheets save."""
 
 import csv
 import os
@@ -12,20 +12,20 @@ from pathlib import Path
 
 from spikevox_neuro.errors import InputError
 
-ONLY_TASK = "speech"
+DEFAULT_TASK = "speech"
 """The task of a manifest that names none."""
 
 _MAX_BYTES = 16 << 20
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 20
-_OTHER_NAMES = {"audio": "file", "path": "file", "subject": "speaker", "gender": "sex"}
+_ALIASES = {"audio": "file", "path": "file", "subject": "speaker", "gender": "sex"}
 _COLUMNS = ("file", "speaker", "label", "task", "age", "sex")
 _MISSING = ("", "na", "n/a", "nan", "null", "none", "unknown", "-", "?")
 _SEXES = {"f": "f", "female": "f", "woman": "f", "m": "m", "male": "m", "man": "m"}
 
 
 @dataclass(frozen=True)
-class Recording:
+class CohortRow:
     line: int
     file: Path
     speaker: str
@@ -35,7 +35,7 @@ class Recording:
     sex: str | None
 
 
-def read_recordings(path: Path, labelled: bool = True) -> list[Recording]:
+def read_recordings(path: Path, labelled: bool = True) -> list[CohortRow]:
     """Names that differ only in case, spacing or Unicode form are the same name."""
     needed = _COLUMNS[:3] if labelled else _COLUMNS[:1]
     spellings: dict[tuple[str, str], str] = {}
@@ -53,12 +53,12 @@ def read_recordings(path: Path, labelled: bool = True) -> list[Recording]:
             raise InputError(f"{place}: the file {file} is missing.")
         sex = cells.get("sex", "").lower()
         recordings.append(
-            Recording(
+            CohortRow(
                 line,
                 file,
                 cells.get("speaker") or cells["file"],
                 cells.get("label", ""),
-                cells.get("task", ONLY_TASK),
+                cells.get("task", DEFAULT_TASK),
                 _age(cells.get("age", ""), place),
                 None if sex in _MISSING else _SEXES.get(sex, sex),
             )
@@ -113,7 +113,7 @@ def _header(path: Path, lines: list[str], needed: Collection[str]) -> tuple[int,
 
 def _column(cell: str) -> str:
     name = cell.strip().lower()
-    return _OTHER_NAMES.get(name, name)
+    return _ALIASES.get(name, name)
 
 
 def _age(cell: str, place: str) -> float | None:
@@ -125,10 +125,10 @@ def _age(cell: str, place: str) -> float | None:
     raise InputError(f'{place}: the age "{cell[:20]}" is not a number of years.')
 
 
-def _check_agreement(path: Path, recordings: list[Recording]) -> None:
+def _check_agreement(path: Path, recordings: list[CohortRow]) -> None:
     """Either fault would put one voice on both sides of a split."""
-    by_speaker: dict[str, Recording] = {}
-    by_file: dict[Path, Recording] = {}
+    by_speaker: dict[str, CohortRow] = {}
+    by_file: dict[Path, CohortRow] = {}
     for row in recordings:
         first = by_speaker.setdefault(row.speaker, row)
         if first.label != row.label:

@@ -1,4 +1,4 @@
-"""The pitch of a voice frame by frame, and its single cycles."""
+"""Pitch tracking by frame, and segmentation into glottal cycles."""
 
 from dataclasses import dataclass
 
@@ -13,11 +13,11 @@ Floats = NDArray[np.float64]
 
 HOP = RATE // 100
 WINDOW = RATE // 20
-_LOWEST_HZ, _HIGHEST_HZ = 60, 600
-_FINE = 2
-"""Lags are resolved to this fraction of a sample before a parabola refines them."""
+_MIN_HZ, _MAX_HZ = 60, 600
+_OVERSAMPLING = 2
+"""Of the autocorrelation, before parabolic interpolation."""
 _OCTAVE_COST = 0.03
-"""Twice the period correlates nearly as well as the period, so longer lags pay."""
+"""Twice the period correlates nearly as well as the period, so longer lags are penalised."""
 _VOICED, _AUDIBLE = 0.45, 0.03
 _EDGE = 2
 """Frames left off each end of a run, where the window is only partly voiced."""
@@ -35,29 +35,29 @@ class Pitch:
 
 
 def track(samples: Samples) -> Pitch:
-    """Autocorrelation, corrected for its window (Boersma 1993), near the speaker's usual pitch."""
+    """Autocorrelation, corrected for its window (Boersma 1993), near the speaker's median pitch."""
     frames = sliding_window_view(samples, WINDOW)[::HOP]
     chunks = [frames[i : i + _FRAMES_AT_ONCE] for i in range(0, len(frames), _FRAMES_AT_ONCE)]
     level = np.concatenate([chunk.std(axis=1) for chunk in chunks])
     r = np.concatenate([_correlation(chunk) for chunk in chunks])
-    lags = np.arange(_FINE * RATE // _HIGHEST_HZ, r.shape[1] - 1)
+    lags = np.arange(_OVERSAMPLING * RATE // _MAX_HZ, r.shape[1] - 1)
     middle = r[:, lags]
     peaks = (middle >= r[:, lags - 1]) & (middle >= r[:, lags + 1])
-    merit = np.where(peaks, middle - np.float32(_OCTAVE_COST) * np.log2(lags, dtype="f4"), -1)
+    score = np.where(peaks, middle - np.float32(_OCTAVE_COST) * np.log2(lags, dtype="f4"), -1)
     audible, rows = level > _AUDIBLE * level.max(), np.arange(len(r))
-    best = lags[merit.argmax(axis=1)]
+    best = lags[score.argmax(axis=1)]
     if (clear := audible & (r[rows, best] > _VOICED)).any():
-        merit[:, np.abs(np.log2(lags / np.median(best[clear]))) > 0.7] = -1
-        best = lags[merit.argmax(axis=1)]
+        score[:, np.abs(np.log2(lags / np.median(best[clear]))) > 0.7] = -1
+        best = lags[score.argmax(axis=1)]
     offset, strength = _vertex(*(r[rows, best + step].astype(float) for step in (-1, 0, 1)))
-    voiced = audible & (strength > _VOICED) & (merit.max(axis=1) > -1)
+    voiced = audible & (strength > _VOICED) & (score.max(axis=1) > -1)
     edges = np.flatnonzero(np.diff(voiced, prepend=False, append=False)).reshape(-1, 2)
     runs = [slice(a + _EDGE, b - _EDGE) for a, b in edges.tolist() if b - a >= 8 + 2 * _EDGE]
-    return Pitch((best + offset) / _FINE, strength, runs)
+    return Pitch((best + offset) / _OVERSAMPLING, strength, runs)
 
 
 def cycles(samples: Samples, pitch: Pitch, run: slice) -> tuple[Floats, Floats]:
-    """Each cycle's length and height. Its length is the shift that best matches it to the next."""
+    """Each cycle's period and amplitude. The period is the shift that best matches the next."""
     wave = samples[run.start * HOP : (run.stop - 1) * HOP + WINDOW].astype(float)
     expected, lengths, starts = pitch.periods[run].tolist(), [], []
     energy = np.cumsum(np.append(0, wave**2))
@@ -82,8 +82,8 @@ def cycles(samples: Samples, pitch: Pitch, run: slice) -> tuple[Floats, Floats]:
 def _correlation(frames: Samples) -> Samples:
     window = np.hanning(WINDOW).astype(np.float32)
     tapered = np.vstack([window, (frames - frames.mean(axis=1, keepdims=True)) * window])
-    r = fft.irfft(np.abs(fft.rfft(tapered, 1152)) ** 2, _FINE * 1152)
-    r = r[:, : _FINE * RATE // _LOWEST_HZ + 2] / np.maximum(r[:, :1], 1e-20)
+    r = fft.irfft(np.abs(fft.rfft(tapered, 1152)) ** 2, _OVERSAMPLING * 1152)
+    r = r[:, : _OVERSAMPLING * RATE // _MIN_HZ + 2] / np.maximum(r[:, :1], 1e-20)
     corrected: Samples = r[1:] / r[0]
     return corrected
 

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from spikevox_neuro.apps.screening.features import COEFFICIENTS, GROUPS, STATISTICS
-from spikevox_neuro.apps.screening.results import Converted, Evaluation, Grid
+from spikevox_neuro.apps.screening.results import Evaluation, GridResult, SpikingResult
 from spikevox_neuro.reporting.document import Plot
 from spikevox_neuro.reporting.plots import DENSE, OURS, plain_log_ticks, plotting
 
@@ -15,7 +15,7 @@ _ACCURACY = "balanced accuracy, %"
 def screening_plots(result: Evaluation) -> dict[str, Plot]:
     plots: list[Plot] = []
     about = "Accuracy beside age and sex alone, and beside shuffled labels"
-    with plotting(plots, "screening-shuffles.png", about, 1 + len(result.views)) as figure:
+    with plotting(plots, "screening-shuffles.png", about, 1 + len(result.task_sets)) as figure:
         _shuffles(figure, result)
     if result.spiking:
         with plotting(plots, "screening-energy.png", "Accuracy against energy", 3.6) as figure:
@@ -28,22 +28,22 @@ def screening_plots(result: Evaluation) -> dict[str, Plot]:
 
 
 def _shuffles(figure: Figure, result: Evaluation) -> None:
-    panels = figure.subplots(len(result.views), sharex=True, squeeze=False)[:, 0]
-    for axes, view in zip(panels, result.views, strict=True):
-        shuffled = 100 * np.array(view.shuffled.accuracies)
+    panels = figure.subplots(len(result.task_sets), sharex=True, squeeze=False)[:, 0]
+    for axes, tested in zip(panels, result.task_sets, strict=True):
+        shuffled = 100 * np.array(tested.shuffled.accuracies)
         axes.hist(shuffled, range(0, 102, 2), color=DENSE, label="shuffled labels")
-        axes.axvspan(*100 * np.array(view.interval), color=OURS, alpha=0.15, label="95% interval")
-        axes.axvline(100 * view.balanced_accuracy, color=OURS, label="true labels")
-        if view.age_and_sex:
-            baseline = 100 * view.age_and_sex.balanced_accuracy
+        axes.axvspan(*100 * np.array(tested.interval), color=OURS, alpha=0.15, label="95% interval")
+        axes.axvline(100 * tested.balanced_accuracy, color=OURS, label="true labels")
+        if tested.age_and_sex:
+            baseline = 100 * tested.age_and_sex.balanced_accuracy
             axes.axvline(baseline, color="black", linestyle="--", label="age and sex alone")
-        axes.set_title(view.task, loc="left", fontsize=9)
+        axes.set_title(tested.task, loc="left", fontsize=9)
         axes.set(ylabel="shuffles", xlim=(20, 100))
     axes.set_xlabel(_ACCURACY)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=4)
 
 
-def _energy(figure: Figure, rows: list[Converted]) -> None:
+def _energy(figure: Figure, rows: list[SpikingResult]) -> None:
     axes = figure.subplots()
     for model, colour in zip(dict.fromkeys(row.model for row in rows), _COLOURS, strict=True):
         own = {
@@ -57,16 +57,15 @@ def _energy(figure: Figure, rows: list[Converted]) -> None:
         for levels, point in own.items():
             axes.annotate(str(levels), point, (0, 7), textcoords="offset points", ha="center")
     axes.set(xscale="log", ylabel=_ACCURACY, ymargin=0.3)
-    axes.set_xlabel("estimated arithmetic nJ a decision (log scale); numbers are spikes a unit")
+    axes.set_xlabel("estimated arithmetic nJ per decision (log scale); numbers are spikes per unit")
     plain_log_ticks(axes.xaxis)
     figure.legend(loc="outside right upper")
 
 
-def _coefficients(figure: Figure, grid: Grid) -> None:
-    tasks = list(dict.fromkeys(cell.task for cell in grid.cells))
+def _coefficients(figure: Figure, grid: GridResult) -> None:
+    tasks = grid.by_task()
     panels = figure.subplots(len(tasks), len(STATISTICS), sharex=True, sharey=True, squeeze=False)
-    for task, row in zip(tasks, panels, strict=True):
-        cells = [cell for cell in grid.cells if cell.task == task]
+    for (task, cells), row in zip(tasks.items(), panels, strict=True):
         for statistic, axes in zip(STATISTICS, row, strict=True):
             own = [c for c in cells if c.statistic == statistic and c.dimensions == 1]
             for model, colour in zip(dict.fromkeys(c.model for c in own), _COLOURS, strict=True):

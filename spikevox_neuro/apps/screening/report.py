@@ -5,7 +5,7 @@ from pathlib import Path
 
 from spikevox_neuro.apps.screening.classifier import NOTICE, Classifiers, Prediction
 from spikevox_neuro.apps.screening.features import STATISTICS
-from spikevox_neuro.apps.screening.results import Cell, Evaluation, Grid, Score
+from spikevox_neuro.apps.screening.results import Accuracy, Cell, Evaluation, GridResult
 from spikevox_neuro.outputs import FileKind
 from spikevox_neuro.reporting.document import Heading, Part, Table, plot_files, write_report
 from spikevox_neuro.reporting.units import as_json, energy, energy_range, figure, share
@@ -16,11 +16,7 @@ SCREENING_FILES = {
     **plot_files("screening-shuffles", "screening-energy", "screening-coefficients"),
 }
 
-_LEVEL = 0.01
-_REPEATS = (
-    "Repeats reuse the same speakers, so their folds are not independent and these p-values are "
-    "too small. Nor are they corrected for the number of comparisons."
-)
+_ALPHA = 0.01
 
 
 def summary(result: Evaluation) -> list[Part]:
@@ -61,43 +57,37 @@ def prediction_summary(found: Sequence[Prediction]) -> list[Part]:
 
 
 def _nested(result: Evaluation) -> list[Part]:
-    best, views = result.best, result.views
+    best, sets = result.best, result.task_sets
     people = " and ".join(f"{count} {label}" for label, count in best.speakers.items())
 
-    def row(name: str, cells: Sequence[str]) -> list[str]:
-        return [name, *cells]
-
     rows = [
-        row("Balanced accuracy ± SD of folds", [_spread(v) for v in views]),
-        row("95% interval", [" to ".join(map(share, v.interval)) for v in views]),
-        row(f"{result.labels[1]} found", [share(v.sensitivity) for v in views]),
-        row(f"{result.labels[0]} found", [share(v.specificity) for v in views]),
-        row(
-            "Parameters, median and most", [f"{v.median_parameters}, {v.parameters}" for v in views]
-        ),
-        row("Age and sex alone", [_spread(v.age_and_sex) for v in views]),
-        row("Shuffled labels, mean", [share(v.shuffled.mean) for v in views]),
-        row("Shuffled labels, 95th percentile", [share(v.shuffled.percentile_95) for v in views]),
-        row(f"p against {best.shuffled.shuffles} shuffles", [_p(v.shuffled.p) for v in views]),
+        ["Balanced accuracy ± SD of folds", *map(_spread, sets)],
+        ["95% bootstrap interval", *(" to ".join(map(share, v.interval)) for v in sets)],
+        [f"Sensitivity ({result.labels[1]})", *(share(v.sensitivity) for v in sets)],
+        [f"Specificity ({result.labels[0]})", *(share(v.specificity) for v in sets)],
+        ["Parameters, median and max", *(f"{v.median_parameters}, {v.parameters}" for v in sets)],
+        ["Age and sex alone", *(_spread(v.age_and_sex) for v in sets)],
+        ["Shuffled labels, mean", *(share(v.shuffled.mean) for v in sets)],
+        ["Shuffled labels, 95th percentile", *(share(v.shuffled.percentile_95) for v in sets)],
+        [f"p against {best.shuffled.shuffles} shuffles", *(_p(v.shuffled.p) for v in sets)],
     ]
     return [
         Heading("The best model under 100 parameters"),
-        f"Nested validation gives {share(best.balanced_accuracy)} balanced accuracy on "
-        f"{best.task}, with {people} speakers. Five folds by speaker are repeated "
-        f"{result.repeats} times; features, their number and their scaling are chosen without the "
-        "fold that tests them.",
-        Table(["Measured", *(view.task for view in views)], rows),
+        f"Nested cross-validation gives {share(best.balanced_accuracy)} balanced accuracy on "
+        f"{best.task}, with {people} speakers. It has five folds by speaker and {result.repeats} "
+        "repeats. Features, their number and their scaling are chosen on the training folds alone.",
+        Table(["Measured", *(v.task for v in sets)], rows),
     ]
 
 
 def _features(result: Evaluation) -> list[Part]:
-    best, views = result.best, result.views
-    pools = [[pool, *(share(view.by_pool[pool]) for view in views)] for pool in best.by_pool]
+    best, sets = result.best, result.task_sets
+    pools = [[pool, *(share(v.by_pool[pool]) for v in sets)] for pool in best.by_pool]
     return [
         Heading("Which features help"),
-        "The same validation with one pool of features on offer. The highest of these was picked "
-        "with sight of the test folds, so it flatters; the figure above does not.",
-        Table(["Pool", *(view.task for view in views)], pools),
+        "The same cross-validation, restricted to one pool of features. Picking the best row "
+        "would use the test folds, so it is optimistic; the figure above is not.",
+        Table(["Pool", *(v.task for v in sets)], pools),
         Table(
             [f"Chosen most often on {best.task}", "Folds"],
             [[name, share(folds)] for name, folds in best.features.items()],
@@ -105,13 +95,14 @@ def _features(result: Evaluation) -> list[Part]:
     ]
 
 
-def _grid(grid: Grid) -> list[Part]:
+def _grid(grid: GridResult) -> list[Part]:
     sizes = {(cell.model, cell.dimensions): cell for cell in grid.cells}
     parts: list[Part] = [
         Heading("Every network on every statistic"),
-        f"Balanced accuracy ± SD over {grid.test_folds} test folds; three folds train, one picks "
-        "the epoch and one tests. ↑ and ↓ mark a difference from the CNN-BiLSTM on all 36 inputs "
-        f"at {_LEVEL:.0%} by Wilcoxon's signed-rank test. {_REPEATS}",
+        f"Balanced accuracy ± SD over {grid.test_folds} test folds, with three folds for training "
+        "and one to pick the epoch. ↑ and ↓ mark a difference from the CNN-BiLSTM on all 36 inputs "
+        f"at {_ALPHA:.0%} by Wilcoxon's signed-rank test. Repeats reuse the speakers, so these "
+        "p-values are too small. Nor are they corrected for multiple comparisons.",
         Table(
             ["Model", "Inputs", "Parameters", "MACs", "FLOPs"],
             [
@@ -120,15 +111,14 @@ def _grid(grid: Grid) -> list[Part]:
             ],
         ),
         "Operations are counted for one decision, or for one 2 s chunk of the CNN-BiLSTM, with two "
-        "FLOPs to a MAC. Computing the features is left out.",
+        "FLOPs per multiply-accumulate (MAC). Feature extraction is left out.",
     ]
-    for task in dict.fromkeys(cell.task for cell in grid.cells):
-        cells = [cell for cell in grid.cells if cell.task == task]
+    for task, cells in grid.by_task().items():
         wide = {(c.model, c.statistic, c.input): c for c in cells if c.dimensions > 1}
         inputs = list(dict.fromkeys(key[2] for key in wide))
         rows = [
             [model, statistic or "frames"]
-            + [_marked(wide[model, statistic, name], cells[0], True) for name in inputs]
+            + [_marked(wide[model, statistic, name], cells[0]) for name in inputs]
             for model, statistic in dict.fromkeys(key[:2] for key in wide)
         ]
         marks = [_mark(cell, cells[0]) for cell in cells if cell.statistic]
@@ -137,26 +127,25 @@ def _grid(grid: Grid) -> list[Part]:
             Heading(task, 3),
             Table(["Model", "Statistic", *inputs], rows, words=2),
             f"Of {len(marks)} small networks, those on one coefficient included, "
-            f"{marks.count(' ↑')} beat the reference and {marks.count(' ↓')} lose to it. The top "
+            f"{marks.count(' ↑')} beat the CNN-BiLSTM and {marks.count(' ↓')} lose to it. The top "
             f"cell is {top.model} on {top.statistic or 'frames'} of {top.input} at "
-            f"{share(top.balanced_accuracy)}, which as the top of so many is partly luck.",
+            f"{share(top.balanced_accuracy)}, which is optimistic as the best of so many.",
         ]
     contrasts = [
         [c.task, f"{c.first} against {c.second}", f"{100 * c.difference:+.1f}", _p(c.p)]
         for c in grid.contrasts
     ]
-    header = ["Task", "Averaged over the rest of the grid", "Points", "Wilcoxon p"]
+    header = ["Task", "Averaged over the rest of the grid", "Difference, points", "Wilcoxon p"]
     return [*parts, Heading("Models, statistics and widths", 3), Table(header, contrasts, words=2)]
 
 
-def _coefficients(grid: Grid) -> list[Part]:
+def _coefficients(grid: GridResult) -> list[Part]:
     parts: list[Part] = []
-    for task in dict.fromkeys(cell.task for cell in grid.cells):
-        cells = [cell for cell in grid.cells if cell.task == task]
+    for task, cells in grid.by_task().items():
         single = {(c.model, c.statistic, c.input): c for c in cells if c.dimensions == 1}
         columns = [(m, s) for m in dict.fromkeys(key[0] for key in single) for s in STATISTICS]
         rows = [
-            [name, *(_marked(single[model, s, name], cells[0], False) for model, s in columns)]
+            [name, *(_marked(single[model, s, name], cells[0]) for model, s in columns)]
             for name in dict.fromkeys(key[2] for key in single)
         ]
         header = ["Coefficient", *(f"{model.removeprefix('DNN-')} {s}" for model, s in columns)]
@@ -171,7 +160,7 @@ def _spiking(result: Evaluation) -> list[Part]:
     rows = [
         [
             c.model,
-            f"{c.levels} a unit" if c.levels else "dense int8",
+            f"{c.levels} per unit" if c.levels else "dense int8",
             *map(share, (c.float_accuracy, *c.accuracy.values())),
             *map(figure, (c.acs, c.macs)),
             *map(energy, (c.arithmetic_pj, c.with_memory_pj)),
@@ -183,9 +172,10 @@ def _spiking(result: Evaluation) -> list[Part]:
     parts: list[Part] = [
         Heading("As spikes"),
         f"The networks on the chosen features of {result.best.task}, over the five test folds of "
-        "the first repeat, so one speaker moves an accuracy by a point or more. Operations are "
-        "counted and energy is estimated, for one decision. Both leave out computing the features, "
-        "which takes millions of operations a second of sound and so outweighs every row.",
+        "the first repeat, so one speaker moves an accuracy by a point or more. Accumulates (ACs) "
+        "and multiply-accumulates (MACs) are counted and energy is estimated, per decision. Both "
+        "omit feature extraction, which takes millions of operations per second of audio and so "
+        "outweighs every row.",
         Table([*header, f"On {result.hardware}"], rows, words=2),
     ]
     if len(backends) > 1:
@@ -194,10 +184,8 @@ def _spiking(result: Evaluation) -> list[Part]:
     return parts
 
 
-def _spread(score: Score | None) -> str:
-    return (
-        f"{score.balanced_accuracy:.1%} ± {100 * score.sd:.1f}" if score else "not in the manifest"
-    )
+def _spread(found: Accuracy | None) -> str:
+    return f"{found.balanced_accuracy:.1%} ± {100 * found.sd:.1f}" if found else "no data"
 
 
 def _p(p: float) -> str:
@@ -205,11 +193,12 @@ def _p(p: float) -> str:
 
 
 def _mark(cell: Cell, reference: Cell) -> str:
-    if cell.p_against_reference >= _LEVEL:
+    if cell.p_against_reference >= _ALPHA:
         return ""
     return " ↑" if cell.balanced_accuracy > reference.balanced_accuracy else " ↓"
 
 
-def _marked(cell: Cell, reference: Cell, with_sd: bool) -> str:
-    spread = f" ± {100 * cell.sd:.1f}" if with_sd else ""
+def _marked(cell: Cell, reference: Cell) -> str:
+    """The wide tables of single coefficients have no room for the SD."""
+    spread = f" ± {100 * cell.sd:.1f}" if cell.dimensions > 1 else ""
     return f"{100 * cell.balanced_accuracy:.1f}{spread}{_mark(cell, reference)}"

@@ -1,21 +1,22 @@
-"""What an evaluation finds. Accuracies are balanced, and run from 0 to 1."""
+"""The results of an evaluation. Accuracies are balanced, and run from 0 to 1."""
 
 from dataclasses import dataclass, field
+from itertools import groupby
 
 
 @dataclass(frozen=True)
-class Score:
+class Accuracy:
     balanced_accuracy: float
     """The mean over the test folds of every repeat."""
     sd: float
     """Between those folds."""
     interval: tuple[float, float]
-    """95%, from resampling the speakers with their guesses held fixed."""
+    """95% bootstrap interval over speakers, with their predictions held fixed."""
 
 
 @dataclass(frozen=True)
 class Shuffled:
-    """The whole nested procedure again, with the speakers' labels shuffled."""
+    """A permutation test: nested cross-validation again, with the labels shuffled."""
 
     shuffles: int
     mean: float
@@ -25,7 +26,7 @@ class Shuffled:
 
 
 @dataclass(frozen=True)
-class Nested(Score):
+class NestedResult(Accuracy):
     task: str
     speakers: dict[str, int]
     sensitivity: float
@@ -36,10 +37,10 @@ class Nested(Score):
     pools: dict[str, float]
     """How often each pool of features was chosen."""
     features: dict[str, float]
-    """How often each of the commonest features was."""
+    """How often each of the most frequent features was chosen."""
     by_pool: dict[str, float]
     """The accuracy if only one pool is offered."""
-    age_and_sex: Score | None
+    age_and_sex: Accuracy | None
     shuffled: Shuffled
 
 
@@ -72,19 +73,23 @@ class Contrast:
 
 
 @dataclass(frozen=True)
-class Grid:
+class GridResult:
     test_folds: int
     cells: list[Cell]
     contrasts: list[Contrast]
 
+    def by_task(self) -> dict[str, list[Cell]]:
+        """Each task's first cell is the CNN-BiLSTM on all 36 inputs."""
+        return {task: list(cells) for task, cells in groupby(self.cells, lambda cell: cell.task)}
+
 
 @dataclass(frozen=True)
-class Converted:
-    """One network in one coding. Operations are counted and energy is estimated, a decision."""
+class SpikingResult:
+    """One network in one coding, per decision. Operations are counted and energy is estimated."""
 
     model: str
     levels: int | None
-    """Spikes for a value of typical size, or None for dense bytes."""
+    """Spikes for a value of typical size, or None for dense int8."""
     float_accuracy: float
     accuracy: dict[str, float]
     """By backend."""
@@ -101,16 +106,16 @@ class Converted:
 @dataclass(frozen=True)
 class Evaluation:
     labels: tuple[str, str]
-    """The second is the one that sensitivity is about."""
+    """The second is the positive class."""
     repeats: int
     seed: int
-    best: Nested
+    best: NestedResult
     """All the tasks together. That is fixed beforehand, not picked from the results."""
-    tasks: list[Nested]
-    grid: Grid | None = None
+    tasks: list[NestedResult]
+    grid: GridResult | None = None
     hardware: str | None = None
-    spiking: list[Converted] = field(default_factory=list)
+    spiking: list[SpikingResult] = field(default_factory=list)
 
     @property
-    def views(self) -> list[Nested]:
+    def task_sets(self) -> list[NestedResult]:
         return self.tasks if len(self.tasks) == 1 else [*self.tasks, self.best]

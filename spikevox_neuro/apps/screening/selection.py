@@ -1,7 +1,7 @@
-"""The best model under 100 parameters, chosen without sight of the speakers that test it.
+"""Model selection under 100 parameters, by nested cross-validation.
 
-A candidate is a logistic regression on the k features of a pool that best part the training
-speakers: DNN-0L, less its redundant second unit. Newton's method fits many of them at once.
+A candidate is a logistic regression on the k features of a pool that best separate the training
+speakers: DNN-0L without its redundant second unit. Newton's method fits all the folds at once.
 """
 
 from collections.abc import Sequence
@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spikevox_neuro.apps.screening.cohort import FOLDS, Flags, Indices, balance
-from spikevox_neuro.apps.screening.features import family_of, known_mean
-from spikevox_neuro.apps.screening.lowering import REACH, Layer
+from spikevox_neuro.apps.screening.features import family_of, nan_mean
+from spikevox_neuro.apps.screening.folds import FOLDS, Flags, Indices, class_weights
+from spikevox_neuro.apps.screening.model import MAX_Z, LayerWeights
 from spikevox_neuro.apps.screening.pitch import Floats
 
 POOLS = {
@@ -22,7 +22,7 @@ POOLS = {
 }
 SIZES = (6, 24, 98)
 PRIOR_VARIANCE = 3.0
-"""Shared among the weights on standard scores: scikit-learn's C is this over their number."""
+"""Shared among the weights: scikit-learn's `alpha` is their number divided by this."""
 
 _NEWTON_STEPS = 6
 
@@ -34,17 +34,17 @@ class Scaler:
 
     @classmethod
     def of(cls, x: Floats) -> Scaler:
-        mean = np.nan_to_num(known_mean(x))
-        spread = np.sqrt(np.nan_to_num(known_mean((x - mean) ** 2)))
+        mean = np.nan_to_num(nan_mean(x))
+        spread = np.sqrt(np.nan_to_num(nan_mean((x - mean) ** 2)))
         return cls(mean, np.where(spread > 1e-9, spread, 1))
 
     def __call__(self, x: Floats) -> Floats:
-        """Standard scores. A missing value counts as the mean."""
-        return np.clip(np.nan_to_num((x - self.mean) / self.spread), -REACH, REACH)
+        """Clipped z-scores. A missing value is imputed as the mean."""
+        return np.clip(np.nan_to_num((x - self.mean) / self.spread), -MAX_Z, MAX_Z)
 
 
 @dataclass(frozen=True)
-class Linear:
+class LogisticModel:
     pool: str
     columns: Indices
     scaler: Scaler
@@ -52,7 +52,7 @@ class Linear:
     """One for each column, and then the bias."""
 
     @property
-    def layers(self) -> list[Layer]:
+    def layers(self) -> list[LayerWeights]:
         weights = self.weights[None].astype(np.float32)
         return [(weights[:, :-1], weights[:, -1])]
 
@@ -66,56 +66,60 @@ def pools_of(names: Sequence[str]) -> dict[str, Indices]:
     return {pool: np.flatnonzero(np.isin(families, members)) for pool, members in POOLS.items()}
 
 
-def choose(x: Floats, y: Flags, folds: Indices, pools: dict[str, Indices]) -> Linear:
-    """The candidate with the least loss when each fold is left out in turn, fitted on them all."""
-    held = folds == np.unique(folds)[:, None]
-    z = np.stack([Scaler.of(x[~rows])(x) for rows in held])
-    training, testing, merit = balance(y, ~held), balance(y, held), _merit(z, y, ~held)
+def choose(x: Floats, y: Flags, folds: Indices, pools: dict[str, Indices]) -> LogisticModel:
+    """The candidate with the lowest cross-validated loss, refitted on all the folds."""
+    held_out = folds == np.unique(folds)[:, None]
+    z = np.stack([Scaler.of(x[~rows])(x) for rows in held_out])
+    training, testing, separation = (
+        class_weights(y, ~held_out),
+        class_weights(y, held_out),
+        _separation(z, y, ~held_out),
+    )
     losses = {}
     for pool, members in pools.items():
-        ranked = members[np.argsort(-merit[:, members], axis=1, kind="stable")]
+        ranked = members[np.argsort(-separation[:, members], axis=1, kind="stable")]
         for size in sorted({min(size, len(members)) for size in SIZES}):
             inputs = _with_ones(np.take_along_axis(z, ranked[:, None, :size], axis=2))
             logits = (inputs @ logistic(inputs, y, training)[..., None])[..., 0]
             losses[pool, size] = (testing * np.logaddexp(0, np.where(y, -logits, logits))).sum()
     pool, size = min(losses, key=losses.__getitem__)
     everyone = np.ones((1, len(y)), bool)
-    merit = _merit(Scaler.of(x)(x)[None], y, everyone)[0]
-    columns = pools[pool][np.argsort(-merit[pools[pool]], kind="stable")[:size]]
+    separation = _separation(Scaler.of(x)(x)[None], y, everyone)[0]
+    columns = pools[pool][np.argsort(-separation[pools[pool]], kind="stable")[:size]]
     scaler = Scaler.of(x[:, columns])
-    weights = logistic(_with_ones(scaler(x[:, columns])[None]), y, balance(y, everyone))
-    return Linear(pool, columns, scaler, weights[0])
+    weights = logistic(_with_ones(scaler(x[:, columns])[None]), y, class_weights(y, everyone))
+    return LogisticModel(pool, columns, scaler, weights[0])
 
 
 def nested(
     x: Floats, y: Flags, folds: Indices, pools: dict[str, Indices]
-) -> tuple[Flags, list[Linear]]:
-    """Each speaker's label as guessed from the other four folds, and each fold's model."""
-    guess, models = np.zeros(len(y), bool), []
+) -> tuple[Flags, list[LogisticModel]]:
+    """Each speaker's out-of-fold prediction, and each fold's model."""
+    predicted, models = np.zeros(len(y), bool), []
     for fold in range(FOLDS):
         test = folds == fold
         models.append(choose(x[~test], y[~test], folds[~test], pools))
-        guess[test] = models[-1].logits(x[test]) > 0
-    return guess, models
+        predicted[test] = models[-1].logits(x[test]) > 0
+    return predicted, models
 
 
-def logistic(inputs: Floats, y: Flags, shares: Floats) -> Floats:
+def logistic(inputs: Floats, y: Flags, sample_weights: Floats) -> Floats:
     """Weights [fit, input] for `inputs` [fit, speaker, input], whose last column is all ones."""
-    counts = shares * np.count_nonzero(shares, axis=1, keepdims=True)
+    counts = sample_weights * np.count_nonzero(sample_weights, axis=1, keepdims=True)
     size = inputs.shape[2] - 1
     penalty = np.append(np.full(size, size / PRIOR_VARIANCE), 1e-9)
-    weights, across = np.zeros(inputs.shape[::2]), inputs.transpose(0, 2, 1)
+    weights, transposed = np.zeros(inputs.shape[::2]), inputs.transpose(0, 2, 1)
     for _ in range(_NEWTON_STEPS):
         p = (1 + np.tanh((inputs @ weights[..., None])[..., 0] / 2)) / 2
-        slope = across @ (counts * (p - y))[..., None] + (penalty * weights)[..., None]
-        curvature = (across * (counts * p * (1 - p))[:, None]) @ inputs + np.diag(penalty)
-        weights -= np.linalg.solve(curvature, slope)[..., 0]
+        gradient = transposed @ (counts * (p - y))[..., None] + (penalty * weights)[..., None]
+        hessian = (transposed * (counts * p * (1 - p))[:, None]) @ inputs + np.diag(penalty)
+        weights -= np.linalg.solve(hessian, gradient)[..., 0]
     return weights
 
 
-def _merit(z: Floats, y: Flags, rows: Flags) -> Floats:
-    """How far apart the two labels' means lie, in standard scores."""
-    signed = balance(y, rows) * np.where(y, 2, -2)
+def _separation(z: Floats, y: Flags, rows: Flags) -> Floats:
+    """The distance between the two class means, in z-scores."""
+    signed = class_weights(y, rows) * np.where(y, 2, -2)
     return np.abs((signed[:, None] @ z)[:, 0])
 
 

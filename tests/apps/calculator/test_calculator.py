@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from itertools import product
+from itertools import batched, product
 
 import numpy as np
 import pytest
@@ -12,14 +12,13 @@ from hypothesis import strategies as st
 from support import shared
 from voices import DOZENS, SUM, as_pcm, clip, talk, write_lessons
 
-from benchmarks.calculator.data import digit_strings, recordings_of
 from spikevox_neuro.apps.audio.decoding import as_wav, decode
-from spikevox_neuro.apps.calculator import profile, viterbi
-from spikevox_neuro.apps.calculator.adaptation import Example
+from spikevox_neuro.apps.calculator import viterbi, voice_profile
+from spikevox_neuro.apps.calculator.adaptation import Utterance
 from spikevox_neuro.apps.calculator.calculator import Calculator
 from spikevox_neuro.apps.calculator.conversation import Conversation
 from spikevox_neuro.apps.calculator.grammar import DIGITS
-from spikevox_neuro.apps.calculator.models import PAUSE, starting_models
+from spikevox_neuro.apps.calculator.hmm import PAUSE, bundled_hmms
 from spikevox_neuro.apps.store import voice_profiles
 from spikevox_neuro.apps.store.database import Database
 from spikevox_neuro.cli import main
@@ -32,7 +31,7 @@ RESULTS = {
     "six point five ten minus seven equals": 6.5e-7,
     "transpose open one comma two semicolon three comma four close equals": [[1, 3], [2, 4]],
 }
-OTHER_TALK = "the weather was lovely all through the week"
+OUT_OF_GRAMMAR = "the weather was lovely all through the week"
 
 
 @pytest.fixture
@@ -46,14 +45,25 @@ def ana(database):
 
 
 def replies(conversation, *texts):
-    return conversation.feed(talk(*texts, rate=conversation.listener.rate))
+    return conversation.feed(talk(*texts, rate=conversation.endpointer.rate))
+
+
+def digit_strings(speaker, takes, rate):
+    """Four-digit strings that use each of the speaker's FSDD takes once, with random gaps."""
+    random, folder = np.random.default_rng(0), shared(f"fsdd/{speaker}")
+    for group in batched(random.permutation(list(product(range(10), takes))), 4, strict=True):
+        pieces = [np.zeros(1600, np.float32)]
+        for digit, take in group:
+            pieces.append(decode(folder / f"{digit}_{speaker}_{take}.flac", rate))
+            pieces.append(np.zeros(int(8000 * random.uniform(0, 0.2)), np.float32))
+        yield np.concatenate(pieces), [DIGITS[digit] for digit, _ in group]
 
 
 @given(st.integers(0, 2**32 - 1))
 def test_the_search_finds_the_best_of_all_paths(seed):
-    models = replace(starting_models(), sizes={"a": 3, "b": 2, PAUSE: 1})
+    models = replace(bundled_hmms(), sizes={"a": 3, "b": 2, PAUSE: 1})
     scores = np.random.default_rng(seed).normal(0, 60, (6, 6)).astype(np.float32)
-    network = viterbi.Network(models, [("s", "a", "s"), ("s", "b", "s")], ["s"])
+    graph = viterbi.DecodingGraph(models, [("s", "a", "s"), ("s", "b", "s")], ["s"])
     moves = np.full((6, 6), -np.inf)  # from a state to a state, written out by hand
     word, skip = viterbi.WORD_COST, viterbi.SKIP_COST
     moves[[2, 4, 5]] = first = np.array([-word, -word - skip, -np.inf, -word, -word - skip, 0])
@@ -62,7 +72,7 @@ def test_the_search_finds_the_best_of_all_paths(seed):
     paths = np.array(list(product(*[range(6)] * 5, [2, 4, 5])))
     totals = first[paths[:, 0]] + moves[paths[:, :-1], paths[:, 1:]].sum(axis=1)
     totals += scores[range(6), paths].sum(axis=1)
-    best = network.best(scores)
+    best = graph.best(scores)
     assert best.score == pytest.approx(totals.max(), abs=1e-3)
     assert best.states.tolist() == paths[totals.argmax()].tolist()
 
@@ -76,10 +86,10 @@ def test_an_unseen_voice_is_understood_at_any_volume(text):
     assert answer.energy_pj > answer.operations > 0
 
 
-def test_silence_noise_and_other_talk_give_no_answer():
+def test_silence_noise_and_other_speech_give_no_answer():
     noise = np.random.default_rng(0).normal(0, 0.1, 24_000)
     tone = np.sin(np.arange(16_000) / 3)
-    for audio in (np.zeros(0), np.zeros(8000), noise, noise[:300], tone, clip(OTHER_TALK)):
+    for audio in (np.zeros(0), np.zeros(8000), noise, noise[:300], tone, clip(OUT_OF_GRAMMAR)):
         answer = Calculator().recognize(audio)
         assert (answer.words, answer.result) == ([], None)
         assert answer.message
@@ -110,15 +120,13 @@ def test_a_word_that_is_said_unusually_is_learnt_and_can_be_undone(ana):
 
 def test_25_strings_fit_the_models_to_a_real_voice_unlike_any_that_trained_them(ana):
     # Played at another speed, he is a new speaker to the bundled models.
-    files = recordings_of(shared("fsdd"))["george"]
-    takes = {key: decode(file, 11_200) for key, file in files.items() if key[1] < 16}
-    tests = digit_strings(takes, range(6), seed=0)
+    tests = list(digit_strings("george", range(6), 11_200))
 
     def right():
-        return sum(ana.recognize(sound).words == list(words) for sound, words in tests)
+        return sum(ana.recognize(sound).words == words for sound, words in tests)
 
     before = right()
-    for sound, words in digit_strings(takes, range(6, 16), seed=0):
+    for sound, words in digit_strings("george", range(6, 16), 11_200):
         ana.learn(sound, " ".join(words))
     assert before < right() >= len(tests) - 2
 
@@ -188,10 +196,10 @@ def test_a_newer_or_damaged_profile_is_named_and_can_be_deleted(ana, database):
 
 def test_a_full_profile_drops_common_words_before_rare_ones():
     cepstra = np.zeros((1000, 13), np.float32)
-    full = profile.Profile().taught([Example(cepstra, ("sine",))])
-    full = full.taught([Example(cepstra, DIGITS) for _ in range(100)])
-    assert sum(len(example.cepstra) for example in full.examples) == profile.MAX_FRAMES
-    assert full.heard["sine"] == 1
+    full = voice_profile.VoiceProfile().with_examples([Utterance(cepstra, ("sine",))])
+    full = full.with_examples([Utterance(cepstra, DIGITS) for _ in range(100)])
+    assert sum(len(example.cepstra) for example in full.examples) == voice_profile.MAX_FRAMES
+    assert full.word_counts["sine"] == 1
 
 
 def test_the_answer_comes_as_soon_as_equals_is_heard():
@@ -204,7 +212,7 @@ def test_the_answer_comes_as_soon_as_equals_is_heard():
 def test_a_conversation_by_voice_alone(ana, piece):
     conversation = Conversation(ana, 8000)
     sound = talk(
-        SUM, OTHER_TALK, "yes", "answer times four equals", "cancel", "one over zero equals"
+        SUM, OUT_OF_GRAMMAR, "yes", "answer times four equals", "cancel", "one over zero equals"
     )
     found = [r for at in range(0, len(sound), piece) for r in conversation.feed(sound[at:][:piece])]
     assert [(r.kind, r.answer and r.answer.result) for r in found] == [

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from spikevox_neuro.apps.calculator import grammar
 from spikevox_neuro.apps.calculator.calculator import Calculator
-from spikevox_neuro.apps.calculator.models import starting_models
+from spikevox_neuro.apps.calculator.hmm import bundled_hmms
 from spikevox_neuro.apps.calculator.prompts import expressions, prompts
 from spikevox_neuro.errors import InputError
 
@@ -137,4 +137,4 @@ def test_the_decoders_grammar_allows_what_the_parser_accepts():
 
 def test_25_prompts_cover_every_word_and_each_has_a_model():
     said = {word for prompt in prompts({}, 25) for word in prompt}
-    assert said == set(grammar.WORDS) <= starting_models().sizes.keys()
+    assert said == set(grammar.WORDS) <= bundled_hmms().sizes.keys()

@@ -12,20 +12,21 @@ from sklearn.metrics import balanced_accuracy_score
 from support import shared
 from voices import vowel, write_cohort
 
+from spikevox_neuro import api
 from spikevox_neuro.apps.audio.decoding import as_wav
-from spikevox_neuro.apps.screening import features, grid, networks, phonation, selection, spiking
-from spikevox_neuro.apps.screening.classifier import forward, load_classifiers, margins
-from spikevox_neuro.apps.screening.cohort import (
-    balance,
-    balanced_accuracy,
-    deal,
-    load_cohort,
-    splits,
-)
+from spikevox_neuro.apps.screening import dnn, features, grid, phonation, selection
+from spikevox_neuro.apps.screening.classifier import load_classifiers
+from spikevox_neuro.apps.screening.cnn_bilstm import CnnBiLstm
+from spikevox_neuro.apps.screening.cohort import load_cohort
 from spikevox_neuro.apps.screening.evaluation import evaluate_cohort
-from spikevox_neuro.apps.screening.lowering import lower_classifier
+from spikevox_neuro.apps.screening.folds import (
+    balanced_accuracy,
+    class_weights,
+    splits,
+    stratified_folds,
+)
 from spikevox_neuro.apps.screening.manifest import read_recordings
-from spikevox_neuro.apps.screening.reference import Reference
+from spikevox_neuro.apps.screening.model import classifier_model, forward, log_odds, run
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.counts import graph_workload
 from spikevox_neuro.simulators.lava.install import lava_missing
@@ -51,7 +52,7 @@ def problem(speakers=40, width=8, seed=0):
     random, y = np.random.default_rng(seed), np.arange(speakers) % 3 == 0
     x = random.standard_normal((speakers, width))
     x[:, 0] = x[:, 0] / 3 + np.where(y, 1, -1)
-    return x, y, deal(y, random)
+    return x, y, stratified_folds(y, random)
 
 
 @pytest.mark.parametrize(
@@ -120,50 +121,50 @@ def test_a_recording_without_voice_has_only_its_mfcc_features(tmp_path):
     noise = np.random.default_rng(0).normal(0, 0.1, 16_000).astype(np.float32)
     for name, sound in {"noise": noise, "silent": 0 * noise, "shorter": noise[:4000]}.items():
         (tmp_path / name).write_bytes(as_wav(sound))
-    known = np.isfinite(features.describe(tmp_path / "noise").values)
-    assert known.tolist() == [name not in phonation.MEASURES for name in features.NAMES]
+    known = np.isfinite(features.extract_features(tmp_path / "noise").values)
+    assert known.tolist() == [name not in phonation.NAMES for name in features.NAMES]
     for name in ("silent", "shorter"):
         with pytest.raises(InputError, match=f"is {name}"):
-            features.describe(tmp_path / name)
+            features.extract_features(tmp_path / name)
 
 
 def test_the_networks_have_the_published_sizes():
-    assert [networks.Networks(depth, 36).size for depth in (2, 1, 0)] == [22_018, 4_994, 74]
-    assert [networks.Networks(depth, 1).size for depth in (2, 1, 0)] == [17_538, 514, 4]
-    assert Reference(36).size == 1_321_832
+    assert [dnn.DnnBatch(depth, 36).size for depth in (2, 1, 0)] == [22_018, 4_994, 74]
+    assert [dnn.DnnBatch(depth, 1).size for depth in (2, 1, 0)] == [17_538, 514, 4]
+    assert CnnBiLstm(36).size == 1_321_832
 
 
 @given(st.integers(5, 30), st.integers(5, 30), st.integers(0, 99))
 def test_each_speaker_tests_once_and_every_fold_has_both_labels(cases, controls, seed):
     random, y = np.random.default_rng(seed), np.arange(cases + controls) < cases
-    parts = np.array(list(splits(deal(y, random))))  # [split, use, speaker]
+    parts = np.array(list(splits(stratified_folds(y, random))))  # [split, use, speaker]
     assert (parts.sum(axis=1) == 1).all()
     assert (parts.sum(axis=0).T == [3, 1, 1]).all()
-    guess, test = random.random(len(y)) < 0.5, parts[0, 2]
+    predicted, test = random.random(len(y)) < 0.5, parts[0, 2]
     assert (parts & y).any(axis=2).all() and (parts & ~y).any(axis=2).all()
-    expected = balanced_accuracy_score(y[test], guess[test])
-    assert balanced_accuracy(y, guess, test) == pytest.approx(expected)
+    expected = balanced_accuracy_score(y[test], predicted[test])
+    assert balanced_accuracy(y, predicted, test) == pytest.approx(expected)
 
 
 def test_the_logistic_regression_is_scikit_learns():
     x, y, _ = problem()
     inputs, everyone = np.hstack([x, np.ones((len(x), 1))])[None], np.ones((1, len(y)), bool)
-    c = selection.PRIOR_VARIANCE / x.shape[1]
-    peer = LogisticRegression(C=c, class_weight="balanced", tol=1e-9).fit(x, y)
-    ours = selection.logistic(inputs, y, balance(y, everyone))[0]
+    alpha = x.shape[1] / selection.PRIOR_VARIANCE
+    peer = LogisticRegression(alpha=alpha, class_weight="balanced", tol=1e-9).fit(x, y)
+    ours = selection.logistic(inputs, y, class_weights(y, everyone))[0]
     assert ours == pytest.approx([*peer.coef_[0], *peer.intercept_], abs=1e-4)
 
 
 def test_nothing_of_a_test_fold_reaches_its_model():
     x, y, folds = problem(width=60)
     pools, test = {"some": np.arange(10), "all": np.arange(60)}, folds == 0
-    guess, (model, *_) = selection.nested(x, y, folds, pools)
+    predicted, (model, *_) = selection.nested(x, y, folds, pools)
     other = np.where(test[:, None], 50 * x + 3, x)
     _, (same, *_) = selection.nested(other, y ^ test, folds, pools)
     assert np.array_equal(model.weights, same.weights)
     assert np.array_equal(model.scaler.mean, same.scaler.mean)
     assert model.columns[0] == 0
-    assert (guess == y).mean() > 0.9
+    assert (predicted == y).mean() > 0.9
 
 
 @pytest.mark.parametrize("depth", [0, 1, 2])
@@ -171,10 +172,10 @@ def test_networks_learn_side_by_side_as_they_would_alone(depth):
     x, y, folds = problem()
     training, validation, test = next(splits(folds))
     beside = [
-        networks.train(depth, np.stack([x, other]), y, training, validation, 0)[0]
+        dnn.train(depth, np.stack([x, other]), y, training, validation, 0)[0]
         for other in (x[::-1], -3 * x)
     ]
-    first, second = (margins(forward(layers, x)) for layers in beside)
+    first, second = (log_odds(forward(layers, x)) for layers in beside)
     assert first == pytest.approx(second, abs=1e-3)
     assert balanced_accuracy(y, first > 0, test) >= 0.8
 
@@ -188,21 +189,36 @@ def test_five_folds_cannot_reach_one_percent_and_twenty_can():
 
 def test_spikes_follow_the_float_network_without_multiplying():
     x, y, folds = problem()
-    (layers,) = networks.train(2, x[None], y, folds > 0, folds == 0, 0)
+    (layers,) = dnn.train(2, x[None], y, folds > 0, folds == 0, 0)
     errors, acs = [], []
     for levels in (1, 8):
-        graph = lower_classifier(layers, x.astype(np.float32), levels)
-        logits, activity = spiking.run(graph, x, "sim")
-        count = graph_workload(graph, activity).total
+        model = api.convert(classifier_model(layers, levels), [api.Steps(x)])
+        logits, activity = run(model, x, "sim")
+        count = graph_workload(model.graph, activity).total
         assert count.macs == count.multiplies == 0
         errors.append(np.abs(logits - forward(layers, x)).mean() / np.abs(logits).mean())
         acs.append(count.acs)
     assert errors[1] < 0.05 < errors[0]
     assert acs[1] > 4 * acs[0]
     if not lava_missing():
-        on_lava, counted = spiking.run(graph, x, "lava")
+        on_lava, counted = run(model, x, "lava")
         assert np.array_equal(on_lava, logits)
         assert counted.same_counts(activity)
+
+
+def test_a_classifier_is_a_model_that_the_toolchain_saves_and_profiles(tmp_path):
+    layers = [(np.array([[1, -2]], np.float32), np.array([0.5], np.float32))]
+    z = np.array([[1.0, -0.5]])
+    model = api.convert(classifier_model(layers, 2), [api.Steps(z)])
+    api.save_model(model, tmp_path / "classifier.h5")
+    model = api.load_model(tmp_path / "classifier.h5")
+    assert [run(model, z, backend)[0].item() for backend in ("cpu", "sim")] == [2.5, 2.5]
+    assert api.profile(model, [api.Steps(z)], lava_tokens=0).per_token.acs == 3
+
+
+@pytest.mark.parametrize(("name", "cause"), [("cpu", "integer backend"), ("tpu", "no backend tpu")])
+def test_spikes_need_an_integer_backend(spikevox, manifest, name, cause):
+    assert cause in spikevox.refusal("screen", "evaluate", manifest, "--backends", name)
 
 
 def test_an_evaluation_stands_beside_its_baselines(spikevox, manifest, tmp_path):
@@ -219,9 +235,9 @@ def test_an_evaluation_stands_beside_its_baselines(spikevox, manifest, tmp_path)
 
 
 def test_the_grid_has_every_cell_and_its_report(spikevox, manifest, tmp_path, monkeypatch):
-    monkeypatch.setattr("spikevox_neuro.apps.screening.networks._EPOCHS", 2)
-    monkeypatch.setattr("spikevox_neuro.apps.screening.reference._EPOCHS", 2)
-    monkeypatch.setattr("spikevox_neuro.apps.screening.reference._UNITS", 4)
+    monkeypatch.setattr("spikevox_neuro.apps.screening.dnn._EPOCHS", 2)
+    monkeypatch.setattr("spikevox_neuro.apps.screening.cnn_bilstm._EPOCHS", 2)
+    monkeypatch.setattr("spikevox_neuro.apps.screening.cnn_bilstm._UNITS", 4)
     options = "--task", "A", "--repeats", 1, "--shuffles", 1, "--grid", "--backends", "sim"
     result = spikevox.json("screen", "evaluate", manifest, *options, "--out", ".")
     assert len(result["grid"]["cells"]) == 4 + 3 * 3 * (4 + 36)

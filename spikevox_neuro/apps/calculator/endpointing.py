@@ -1,4 +1,4 @@
-"""Cutting live sound into utterances."""
+"""Endpointing: finding where each utterance ends in live audio."""
 
 import numpy as np
 
@@ -12,11 +12,11 @@ from spikevox_neuro.errors import InputError
 RATES = range(8000, 192_001)
 
 _STEP_S = 0.2
-# How long a quiet must follow before an utterance is over, in seconds.
-_AFTER_EQUALS, _AFTER_COMMAND, _AFTER_TALK, _AFTER_READING = 0.1, 0.4, 1, 2
-LONGEST_WAIT_S = 6
-# Sound is brought to one volume before it is decoded, which would make words of a quiet room.
-_FAINTEST, _OVER_ROOM = 0.002, 6
+# Seconds of silence that end an utterance.
+_AFTER_EQUALS, _AFTER_COMMAND, _AFTER_REJECTED, _AFTER_READING = 0.1, 0.4, 1, 2
+MAX_PAUSE_S = 6
+# An energy gate: volume is normalised before decoding, which would turn room noise into words.
+_MIN_RMS, _MIN_SNR = 0.002, 6
 
 
 def from_pcm(data: bytes) -> Samples:
@@ -26,15 +26,15 @@ def from_pcm(data: bytes) -> Samples:
     return samples
 
 
-class Listener:
-    """Decodes what it holds anew as sound arrives, so live speech and a file go one way."""
+class Endpointer:
+    """Decodes its buffer again as audio arrives, so live speech and files share one decoder."""
 
     def __init__(self, rate: int) -> None:
         if rate not in RATES:
             raise InputError(f"The sample rate must be from {RATES[0]:,} to {RATES[-1]:,} Hz.")
         self.rate, self._sound = rate, np.zeros(0, np.float32)
         self._decoded = 0
-        """How much of the sound has been looked at."""
+        """The samples that have been decoded."""
         self.so_far: list[str] = []
         """The words of the utterance in progress."""
 
@@ -46,10 +46,10 @@ class Listener:
 
         When the user is `reading` a prompt, their words may not be understood yet.
         """
-        # Longer sound is looked at less often, which keeps the work for each second level.
+        # A longer buffer is decoded less often, which bounds the work per second of audio.
         while (end := self._decoded + self._step()) <= len(self._sound):
             sound = resampled(self._sound[:end], self.rate, RATE)
-            seconds, self._decoded = self._ending(recogniser, sound, reading), end
+            seconds, self._decoded = self._endpoint(recogniser, sound, reading), end
             if seconds is not None:
                 self._drop(int(seconds * self.rate))
                 return sound[: int(seconds * RATE)]
@@ -64,10 +64,10 @@ class Listener:
         self._sound, self.so_far = self._sound[samples:], []
         self._decoded = max(0, self._decoded - samples)
 
-    def _ending(self, recogniser: Recogniser, sound: Samples, reading: bool) -> float | None:
+    def _endpoint(self, recogniser: Recogniser, sound: Samples, reading: bool) -> float | None:
         """Where in `sound` the utterance ends, if it has."""
         power, self.so_far = block_power(sound), []
-        if power.max() < max(_FAINTEST**2, _OVER_ROOM * np.percentile(power, 10)):
+        if power.max() < max(_MIN_RMS**2, _MIN_SNR * np.percentile(power, 10)):
             return None
         cepstra = cepstra_of(sound)
         scores = recogniser.scores(cepstra)
@@ -75,15 +75,15 @@ class Listener:
         if not path or not path.spans:
             return None
         self.so_far, heard = " ".join(path.words).split(), len(cepstra) / FRAMES_PER_S
-        fits = recogniser.misfit(cepstra, scores, path) <= 0
+        accepted = recogniser.rejection_score(cepstra, scores, path) <= 0
         for span in path.spans:
             meaning, stop = recogniser.added.get(span.word, (span.word,)), span.stop / FRAMES_PER_S
-            if meaning[-1] == "equals" and fits and heard >= stop + _AFTER_EQUALS:
+            if meaning[-1] == "equals" and accepted and heard >= stop + _AFTER_EQUALS:
                 return stop + _AFTER_EQUALS
-        if fits and meaning[-1] in grammar.COMMANDS:
+        if accepted and meaning[-1] in grammar.COMMANDS:
             wait = _AFTER_COMMAND
         else:
-            wait = _AFTER_READING if reading else LONGEST_WAIT_S if fits else _AFTER_TALK
+            wait = _AFTER_READING if reading else MAX_PAUSE_S if accepted else _AFTER_REJECTED
         if heard >= min(stop + wait, MAX_SECONDS - 2):
             return min(heard, stop + _AFTER_COMMAND)
         return None

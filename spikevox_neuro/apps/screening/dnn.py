@@ -1,4 +1,4 @@
-"""DNN-0L, 1L and 2L. Many networks of one shape train side by side, as one batch."""
+"""The feed-forward networks DNN-0L, 1L and 2L. Many of one shape train as one batch."""
 
 from itertools import pairwise
 
@@ -6,17 +6,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spikevox_neuro.apps.screening.cohort import Flags, balance
-from spikevox_neuro.apps.screening.lowering import Layer
+from spikevox_neuro.apps.screening.folds import Flags, class_weights
+from spikevox_neuro.apps.screening.model import LayerWeights
 from spikevox_neuro.apps.screening.pitch import Floats
 
 DEPTHS = {"DNN-0L": 0, "DNN-1L": 1, "DNN-2L": 2}
 
 _UNITS, _EPOCHS = 128, 50
-_RATES = 0.05, 0.005, 0.002
+_LEARNING_RATES = 0.05, 0.005, 0.002
 
 
-class Networks(nn.Module):
+class DnnBatch(nn.Module):
     """`count` independent networks. With two hidden layers, each has batch normalisation."""
 
     def __init__(self, depth: int, inputs: int, count: int = 1, seed: int = 0) -> None:
@@ -42,7 +42,7 @@ class Networks(nn.Module):
         return sum(matrix[0].numel() for matrix in self.weights)
 
     def forward(self, x: Tensor) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
-        """Logits of the training speakers, and plain layers that give the same for anyone."""
+        """Logits of the training batch, and the layers with batch normalisation folded in."""
         layers = []
         for index, (matrix, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             x = torch.baddbmm(bias, x.relu() if index else x, matrix)
@@ -59,20 +59,20 @@ class Networks(nn.Module):
 
 def train(
     depth: int, z: Floats, y: Flags, training: Flags, validation: Flags, seed: int
-) -> list[list[Layer]]:
-    """A network for each of `z` [network, speaker, input], at its least validation loss."""
-    networks, x = Networks(depth, z.shape[2], len(z), seed), torch.tensor(z, dtype=torch.float32)
-    optimiser = torch.optim.Adam(networks.parameters(), _RATES[depth], fused=True)
-    seen, unseen = x[:, torch.tensor(training)], x[:, torch.tensor(validation)]
-    least, kept = torch.full([len(z)], torch.inf), list[tuple[Tensor, Tensor]]()
+) -> list[list[LayerWeights]]:
+    """A network for each of `z` [network, speaker, input], at its lowest validation loss."""
+    networks, x = DnnBatch(depth, z.shape[2], len(z), seed), torch.tensor(z, dtype=torch.float32)
+    optimiser = torch.optim.Adam(networks.parameters(), _LEARNING_RATES[depth], fused=True)
+    x_train, x_valid = x[:, torch.tensor(training)], x[:, torch.tensor(validation)]
+    lowest, kept = torch.full([len(z)], torch.inf), list[tuple[Tensor, Tensor]]()
     for _ in range(_EPOCHS):
-        logits, layers = networks(seen)
+        logits, layers = networks(x_train)
         kept = kept or [(matrix.clone(), bias.clone()) for matrix, bias in layers]
-        checked = unseen
+        checked = x_valid
         for index, (matrix, bias) in enumerate(layers):
             checked = torch.baddbmm(bias, checked.relu() if index else checked, matrix)
         losses = loss(checked, y, validation)
-        better, least = losses < least, torch.minimum(losses, least)
+        better, lowest = losses < lowest, torch.minimum(losses, lowest)
         for (matrix, bias), (new_matrix, new_bias) in zip(kept, layers, strict=True):
             matrix[better], bias[better] = new_matrix[better], new_bias[better]
         optimiser.zero_grad()
@@ -82,6 +82,6 @@ def train(
 
 
 def loss(logits: Tensor, y: Flags, rows: Flags) -> Tensor:
-    """Cross-entropy over the speakers of `rows`, in which both labels weigh the same."""
+    """Class-balanced cross-entropy over the speakers of `rows`."""
     against = (logits[..., 0] - logits[..., 1]) * torch.tensor(np.where(y[rows], 1, -1))
-    return nn.functional.softplus(against) @ torch.tensor(balance(y, rows)[rows]).float()
+    return nn.functional.softplus(against) @ torch.tensor(class_weights(y, rows)[rows]).float()
