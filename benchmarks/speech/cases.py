@@ -3,51 +3,53 @@
 from dataclasses import dataclass
 
 from spikevox_neuro.apps.speech import lexicon
-from spikevox_neuro.apps.speech.listening import Prompt
-from spikevox_neuro.apps.speech.prompt import Word
-from spikevox_neuro.apps.speech.training import errors, synthesis
+from spikevox_neuro.apps.speech.prompt import Prompt, Word
+from spikevox_neuro.apps.speech.training import phone_errors as errors
+from spikevox_neuro.apps.speech.training import synthesis
 from spikevox_neuro.apps.speech.training.recording import words_of
 
-KINDS = {kind: category for kind, category in errors.KINDS.items() if category}
+KINDS = {"r→w": "r", "s→th": "s", "th→f": "th", "l→w": "l"}
+KINDS |= {"cluster deletion": "cluster", "vowel swap": "vowel"}
+"""Each kind of error, and the category that should catch it."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Of one error and of its twin, the same word said or prompted rightly."""
+    """Of one error and of its correct take: the same word, said or prompted without the error."""
 
     kind: str
     speaker: str
     alone: bool
     """Whether the word was the whole text."""
     caught: bool
-    twin_flagged: bool
+    correct_flagged: bool
     others_flagged: int
     others: int
     named: bool | None
-    """Whether the sound heard instead was the right one, if any was named."""
+    """Whether the substitute was the true one, if any was named."""
 
 
-def outcome(slip, speaker, alone, wrong, twin):
-    """`wrong` and `twin` are the word's results, or None for a recording that was refused."""
-    category = KINDS[slip.kind]
-    twin_flagged = twin is None or any(
-        phone.flagged and (at == slip.at or category in phone.categories)
-        for at, phone in enumerate(twin.phones)
+def outcome(error, speaker, alone, wrong, correct):
+    """`wrong` and `correct` are the word's results, or None for a recording that was refused."""
+    category = KINDS[error.kind]
+    correct_flagged = correct is None or any(
+        phone.flagged and (at == error.at or category in phone.categories)
+        for at, phone in enumerate(correct.phones)
     )
     if wrong is None:
-        return Outcome(slip.kind, speaker, alone, False, twin_flagged, 0, 0, None)
-    others = [phone.flagged for at, phone in enumerate(wrong.phones) if at != slip.at]
-    own = wrong.phones[min(slip.at, len(wrong.phones) - 1)]
-    named = (own.heard or "") == slip.said if own.error in ("omission", "substitution") else None
+        return Outcome(error.kind, speaker, alone, False, correct_flagged, 0, 0, None)
+    others = [phone.flagged for at, phone in enumerate(wrong.phones) if at != error.at]
+    own = wrong.phones[min(error.at, len(wrong.phones) - 1)]
+    named = (own.heard or "") == error.said if own.error in ("omission", "substitution") else None
     caught = any(phone.flagged and category in phone.categories for phone in wrong.phones)
     counts = sum(others), len(others)
-    return Outcome(slip.kind, speaker, alone, caught, twin_flagged, *counts, named)
+    return Outcome(error.kind, speaker, alone, caught, correct_flagged, *counts, named)
 
 
 def synthetic_errors(voice, lines, kind, random):
-    """Without end: a text, a held-out word's index, its slip, and the symbols with and without it.
+    """Without end: a text, a held-out word's index, its error, and the symbols with and without it.
 
-    Every other text is that word alone. The word has one pronunciation, so the slip is an error.
+    Every other text is that word alone. The word has one pronunciation, so no variant excuses it.
     """
     alone = False
     while True:
@@ -55,19 +57,19 @@ def synthetic_errors(voice, lines, kind, random):
         words = words_of(text)
         forms = [lexicon.listed(word) for word in words]
         options = [
-            (index, slip)
+            (index, error)
             for index, own in enumerate(forms)
             if len(own) == 1 and len(own[0]) > 2 and errors.is_held_out(words[index])
-            for slip in errors.slips(own[0], kind)
+            for error in errors.possible_errors(own[0], kind)
         ]
         if not options or not all(forms) or len(words) > 7:
             continue
-        index, slip = options[random.integers(len(options))]
+        index, error = options[random.integers(len(options))]
         if alone:
             text, forms, index = f"{words[index]}.", [forms[index]], 0
         phones = [own[0] for own in forms]
-        if wrong := synthesis.spoken(voice, text, phones, {index: slip}):
-            yield text, index, slip, wrong, synthesis.spoken(voice, text, phones, {})
+        if wrong := synthesis.spoken(voice, text, phones, {index: error}):
+            yield text, index, error, wrong, synthesis.spoken(voice, text, phones, {})
             alone = not alone
 
 
@@ -75,7 +77,7 @@ def swapped_prompts(prompt, forms, right, kind):
     """Each prompt for which one of the `right` words, said as `forms` has it, is such an error."""
     for index, word in enumerate(prompt.words):
         if right[index] and len(word.text) > 2:
-            for form, slip in errors.swaps(forms[index], kind):
+            for form, error in errors.swaps(forms[index], kind):
                 words = list(prompt.words)
                 words[index] = Word(word.text, word.start, (form,), word.sentence)
-                yield Prompt(prompt.text, words), index, slip
+                yield Prompt(prompt.text, words), index, error

@@ -1,4 +1,4 @@
-"""The sections of reports/speech.md that hold the scores against the experts' marks."""
+"""The sections of reports/speech.md that compare the scores with the experts'."""
 
 from collections import defaultdict
 
@@ -25,7 +25,7 @@ def truths_of(fields):
     return np.concatenate([word["phone_scores"] for word in fields["words"]])
 
 
-def marks(phones):
+def score_table(phones):
     """[phone, score on the corpus's scale of 0 to 2, or flag]."""
     return np.array([(phone.score / 50, phone.flagged) for phone in phones]).reshape(-1, 2)
 
@@ -33,7 +33,7 @@ def marks(phones):
 def scores_of(own, method):
     if method == "boosted":
         return np.column_stack([own[method].clip(0, 2), own[method] < WRONG_BELOW])
-    return marks(phones_of(own[method]))
+    return score_table(phones_of(own[method]))
 
 
 def accuracy_row(label, rows, method):
@@ -54,7 +54,7 @@ def dictionary_row(rows):
             if list(map(bare, theirs["phones"])) == [bare(phone.phone) for phone in ours.phones]
         ]
         truths.append([score for word, _ in same for score in word])
-        scores.append(marks(phone for _, word in same for phone in word))
+        scores.append(score_table(phone for _, word in same for phone in word))
     speakers, means = [f["speaker"] for f, _ in rows], [analysis.score for _, analysis in rows]
     return _accuracy("with the dictionary's phones", speakers, truths, scores, means, rows)
 
@@ -98,17 +98,18 @@ def learner_parts(rows, refused):
     return [
         Heading("Against the experts"),
         f"{len(rows):,} recordings of {len(set(speakers))} Mandarin-speaking learners from "
-        f"speechocean762's official test set, {len(children)} of them by children. "
-        f"Refused, and left out: {len(refused)} more. A phone is wrong if the five "
-        "experts' mean is under 1.3 of 2. A sentence's score is the mean of its phones', held "
-        "against the experts' total. The first four rows are spikevox-scorer, with the corpus's "
-        "phones but for the last, which counts only the words where the dictionary agrees.",
+        f"speechocean762's official test set, {len(children)} of them by children. Refused, and "
+        f"left out: {len(refused)} more. PCC is the Pearson correlation, and MSE the mean squared "
+        "error. A phone is wrong if the five experts' mean is under 1.3 of 2. A sentence's score "
+        "is the mean of its phones', compared with the experts' total. The first four rows are "
+        "spikevox-scorer, with the corpus's phones but for the last, which counts only the words "
+        "where the dictionary agrees.",
         Table(["", "Phone PCC", "MSE", "Sentence PCC", "F1", "Precision / recall"], table),
         "Published, on the whole test set: GOPT has phone PCC 0.612 and sentence PCC 0.742, and "
         "HMamba, on Kaldi and three speech encoders, 0.739 and 0.829.",
         "Severity has a balanced accuracy of "
         f"{interval('severity', balanced, speakers, counted, ours, form='{:.1%}')} against "
-        "equation 16 on the experts' counts; chance is 25%.",
+        "equation 16 on the experts' counts; guessing gives 25%.",
         Table(
             ["Experts' count", *(f"called {level}" for level in levels)],
             [[a, *(str(pairs.count((a, b))) for b in levels)] for a in levels],
@@ -168,10 +169,10 @@ def category_parts(rows):
         Heading("Each category"),
         Table(["", "Phones", "Wrong", "Phone PCC", "F1"], by_phone),
         Heading("What the spikes add"),
-        "The question here is whether a recording has any wrong phone in a category. AUC is the "
-        "mean over the categories, and F1 is at Table I's thresholds, which were made for habits "
-        "and not for single slips. The literal method reads a 384-wide SpikeGPT of one block, "
-        "trained on a thirtieth of the sentence corpus.",
+        "The question here is whether a recording has any wrong phone in a category. AUC, the "
+        "area under the ROC curve, is the mean over the categories, and F1 is at Table I's "
+        "thresholds, which were made for habits and not for single errors. The literal method "
+        "reads a 384-wide SpikeGPT of one block, trained on a thirtieth of the sentence corpus.",
         Table(["Score of a category", "AUC", "F1"], spikes),
         *calibration_parts(wrong, methods[3]),
     ]
@@ -188,6 +189,8 @@ def calibration_parts(wrong, confidence):
         axes = sheet.subplots()
         axes.plot([0, 1], [0, 1], color="#999999", linestyle=":", label="perfect")
         axes.plot(said, true, marker="o", color="#0072b2", label="spikevox-scorer")
-        axes.set(xlabel="stated chance of an error in a category", ylabel="share with an error")
+        axes.set(
+            xlabel="stated probability of an error in a category", ylabel="share with an error"
+        )
         axes.legend()
-    return [f"The confidence is off by {gap:.3f} on average, over ten bins.", *plots]
+    return [f"The expected calibration error is {gap:.3f}, over ten bins.", *plots]

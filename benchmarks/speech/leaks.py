@@ -23,9 +23,9 @@ def held():
 def main():
     found = {}
     with api.Analyser() as analyser:
-        heard = analyser.listen(RECORDING, "Yellow lemon.")
+        utterance = analyser.prepare(RECORDING, "Yellow lemon.")
         for done in range(1, WARM_UP + REQUESTS + 1):
-            analyser.judge(heard, "lava")
+            analyser.score(utterance, "lava")
             if done in (WARM_UP, WARM_UP + REQUESTS // 2, WARM_UP + REQUESTS):
                 found[f"after {done - WARM_UP}"] = held()
     record("leaks", found)

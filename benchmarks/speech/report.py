@@ -1,4 +1,4 @@
-"""Writes reports/speech.md: how well the bundled scorers judge speech that they never met.
+"""Writes reports/speech.md: the accuracy of the bundled scorers on held-out speech.
 
 Usage: python -m benchmarks.speech.report DATA WORK
 WORK is the folder of `spikevox train-scorer`. Delete WORK/report/*.pickle to measure again.
@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import RESULTS
-from benchmarks.speech import cases as cases
+from benchmarks.speech import cases
 from benchmarks.speech.experts import category_parts, learner_parts, phones_of
 from benchmarks.speech.intervals import FIGURES, rate
-from benchmarks.speech.measures import EACH_KIND, Measures
+from benchmarks.speech.measurements import EACH_KIND, Measurements
 from spikevox_neuro import api
 from spikevox_neuro.apps.speech.fluency import KINDS as DYSFLUENCIES
 from spikevox_neuro.reporting.document import Heading, Table, write_markdown
@@ -32,7 +32,7 @@ def error_table(source, outcomes, groups):
                 label,
                 str(len(own)),
                 rate(f"{name}: caught", speakers, [one.caught for one in own]),
-                rate(f"{name}: twins", speakers, [one.twin_flagged for one in own]),
+                rate(f"{name}: twins", speakers, [one.correct_flagged for one in own]),
                 rate(
                     f"{name}: others",
                     speakers,
@@ -41,7 +41,9 @@ def error_table(source, outcomes, groups):
                 ),
             ]
         )
-    return Table([source, "Errors", "Caught", "Twins flagged", "Other phones flagged"], rows)
+    return Table(
+        [source, "Errors", "Caught", "Correct takes flagged", "Other phones flagged"], rows
+    )
 
 
 def error_parts(synthetic, swapped, unseen):
@@ -65,19 +67,20 @@ def error_parts(synthetic, swapped, unseen):
     named = [one.named for one in synthetic + swapped if one.named is not None]
     return [
         Heading("One clean error"),
-        "An error is caught if a phone of its category is flagged in its word. Its twin is the "
-        "same word said rightly, and counts as flagged if that category or that place is. A "
-        "refusal counts against both. No voice here was trained on, and no word here carried a "
-        "made error in training. Half of the synthetic texts are a word alone; with two voices "
-        "there is no interval. A swap changes one phone in the prompt of a real recording.",
+        "An error is caught if a phone of its category is flagged in its word. Its correct take "
+        "is the same word without the error, and counts as flagged if that category or that "
+        "position is. A refusal counts against both. No voice here was trained on, and no word "
+        "here carried a synthetic error in training. Half of the synthetic texts are a word "
+        "alone; with two voices there is no interval. A swap changes one phone in the prompt of "
+        "a real recording.",
         f"The exception is that held-out words allow only {short} swaps. The rest of those are in "
         "other words, as far as the recordings have any. The learners often say th much like s and "
         "the experts pass it, so their s→th swaps are not all clean errors.",
         error_table("Both ways", synthetic + swapped, by()),
         error_table("Synthesised", synthetic, by("john", "cori") | lengths),
         error_table("Prompt swaps", swapped, by("native", "learner") | sibilants),
-        f"The sound heard instead, or its omission, is named for {len(named):,} of these "
-        f"{len(synthetic + swapped):,} errors, and rightly in {np.mean(named):.1%} of those.",
+        f"The substitute or the omission is named for {len(named):,} of these "
+        f"{len(synthetic + swapped):,} errors, and correctly in {np.mean(named):.1%} of those.",
     ]
 
 
@@ -86,11 +89,11 @@ def native_parts(natives, other_sentences):
     rows = []
     for kind in ("all", *DYSFLUENCIES):
         own = [
-            (speaker, [e.kind == made for e in events if e.start_s < stop and e.end_s > start])
+            (speaker, [e.kind == spliced for e in events if e.start_s < stop and e.end_s > start])
             for speaker, each in zip(speakers, splices, strict=True)
-            for made, ((first, last), events) in each.items()
+            for spliced, ((first, last), events) in each.items()
             for start, stop in [(first - 0.2, last + 0.2)]
-            if kind in ("all", made)
+            if kind in ("all", spliced)
         ]
         who, near = zip(*own, strict=True)
         found = rate(f"{kind}: found", who, list(map(bool, near)))
@@ -144,16 +147,16 @@ def backend_parts(rows, flags, same):
     }
     FIGURES.update({name: own.mean() for name, own in pairs.items()})
     seconds = sum(own["sim"].duration_s for _, own in rows)
-    spent = defaultdict(lambda: np.zeros(3))
+    costs = defaultdict(lambda: np.zeros(3))
     for _, own in rows:
         for part in [*own["sim"].cost, own["dense"].cost[-1]]:
-            spent[part.part] += np.array([part.acs, part.macs, part.energy_pj]) / seconds
+            costs[part.part] += np.array([part.acs, part.macs, part.energy_pj]) / seconds
     sizes = {
         name: sum(w.size for w in api.load_model(name).weights().values())
         for name in ("spikevox-scorer", "dense-scorer")
     }
-    front, _, ours, twin = (own[2] for own in spent.values())
-    FIGURES.update({"arithmetic ratio": twin / ours, **sizes})
+    front, _, ours, dense = (own[2] for own in costs.values())
+    FIGURES.update({"arithmetic ratio": dense / ours, **sizes})
     return [
         Heading("Backends and precisions"),
         f"lava gives exactly sim's analysis for {sum(same)} of {len(same)} recordings.",
@@ -168,32 +171,32 @@ def backend_parts(rows, flags, same):
             ["Part", "Parameters", "ACs", "MACs", "Energy"],
             [
                 [name, f"{sizes[name]:,}" if name in sizes else "", figure(a), figure(m), energy(e)]
-                for name, (a, m, e) in spent.items()
+                for name, (a, m, e) in costs.items()
             ],
         ),
-        f"spikevox-scorer needs {twin / ours:.1f}× less than its twin. That saves "
-        f"{(twin - ours) / (front + twin):.3%} of a request: wav2vec 2.0 needs "
+        f"spikevox-scorer needs {dense / ours:.1f}× less than its dense baseline. That saves "
+        f"{(dense - ours) / (front + dense):.3%} of a request: wav2vec 2.0 needs "
         f"{front / ours:,.0f} times as much as the spiking scorer.",
     ]
 
 
 def main():
-    measures = Measures(*map(Path, sys.argv[1:]))
-    with measures.analyser:
-        rows, refused = measures.scored_learners()
+    measured = Measurements(*map(Path, sys.argv[1:]))
+    with measured.analyser:
+        rows, refused = measured.scored_learners()
         parts = [
             Heading("Speech scoring", 1),
             "Measured with the integer spikevox-scorer on sim unless a row says otherwise, on "
-            "recordings that nothing was trained on; settings come from training data. Earlier "
-            "scorers were measured three times on the same speakers, and their errors were looked "
-            "at; the synthetic takes and the splices are new. Brackets hold 95% intervals from "
+            "recordings that nothing was trained on; settings come from training data. The same "
+            "speakers were used to evaluate three earlier scorers, whose errors were inspected; "
+            "the synthetic takes and the splices were not. Brackets hold 95% intervals from "
             "resampling speakers. No speaker is a patient, so none of this is clinical evidence. "
             "benchmarks/speech/report.py writes this page.",
             *learner_parts(rows, refused),
             *category_parts(rows),
-            *error_parts(measures.synthetic_errors(), *measures.swapped_errors()),
-            *native_parts(measures.scored_natives(), measures.other_sentences()),
-            *backend_parts(rows, *measures.agreement()),
+            *error_parts(measured.synthetic_errors(), *measured.swapped_errors()),
+            *native_parts(measured.scored_natives(), measured.other_sentences()),
+            *backend_parts(rows, *measured.agreement()),
         ]
     write_markdown(parts, RESULTS / "speech.md")
     rounded = {name: round(float(value), 4) for name, value in FIGURES.items()}

@@ -14,7 +14,7 @@ from benchmarks.common import record, side_by_side
 from spikevox_neuro import api
 from spikevox_neuro.apps.audio.decoding import RATE, decode
 from spikevox_neuro.apps.audio.manifest import good_rows
-from spikevox_neuro.apps.speech.acoustic_shape import NAME
+from spikevox_neuro.apps.speech.wav2vec.model import NAME
 
 
 def main():

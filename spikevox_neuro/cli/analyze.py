@@ -2,16 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from spikevox_neuro import api
+from spikevox_neuro.apps.audio.decoding import decode
 from spikevox_neuro.cli import options, speech_options
 from spikevox_neuro.errors import InputError
-
-if TYPE_CHECKING:
-    from spikevox_neuro.apps.speech.analyser import Analyser
-    from spikevox_neuro.apps.speech.result import Analysis
+from spikevox_neuro.reporting.document import printable
 
 
 @click.command()
@@ -48,11 +47,8 @@ def analyze(
     if manifest and (text or stored):
         raise InputError("A manifest's rows bring their own text, and are not stored.")
 
-    from spikevox_neuro.apps.audio.decoding import decode
-    from spikevox_neuro.apps.therapy.service import Practice
-
     samples = decode(audio) if audio else None  # a wrong file is refused before any model loads
-    with Practice(None, scorer, acoustic_model=acoustic_model, precision=precision) as practice:
+    with api.Practice(None, scorer, acoustic_model=acoustic_model, precision=precision) as practice:
         if samples is None:
             assert manifest is not None
             _batch(practice.analyser(), manifest, backend, accent or "rhotic", as_json)
@@ -64,32 +60,28 @@ def analyze(
             _print(practice.analyser().analyze(samples, text, backend, accent or "rhotic"), as_json)
 
 
-def _print(analysis: Analysis, as_json: bool) -> None:
+def _print(analysis: api.Analysis, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(analysis.model_dump()))
     else:
-        from spikevox_neuro.apps.speech.report import show_analysis
+        from spikevox_neuro.apps.speech.report import show_analysis  # it loads torch
 
         show_analysis(analysis)
 
 
-def _batch(analyser: Analyser, manifest: Path, backend: str, accent: Any, as_json: bool) -> None:
-    from spikevox_neuro.apps.speech.batch import analyze_manifest
-    from spikevox_neuro.reporting.document import printable
-
+def _batch(
+    analyser: api.Analyser, manifest: Path, backend: str, accent: Any, as_json: bool
+) -> None:
     rows = failed = 0
-    for row in analyze_manifest(analyser, manifest, backend, accent):
+    for row in api.analyze_manifest(analyser, manifest, backend, accent):
         rows, failed = rows + 1, failed + (row.analysis is None)
         place = {"line": row.line, "audio": row.audio}
         if as_json:
             outcome = row.analysis.model_dump() if row.analysis else {"error": row.error}
             click.echo(json.dumps(place | outcome))
         elif found := row.analysis:
-            click.echo(
-                printable(
-                    f"{row.audio}: {found.score:.0f}, {found.issues} flagged, {found.severity}"
-                )
-            )
+            summary = f"{found.score:.0f}, {found.issues} flagged, {found.severity}"
+            click.echo(printable(f"{row.audio}: {summary}"))
         else:
             click.echo(printable(f"{row.audio or manifest}: {row.error}"))
     if failed == rows:

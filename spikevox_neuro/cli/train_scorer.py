@@ -9,12 +9,7 @@ from spikevox_neuro.cli import options, speech_options
 
 @click.command("train-scorer")
 @click.argument("data", type=speech_options.FOLDER)
-@click.option(
-    "--work",
-    type=options.FOLDER,
-    required=True,
-    help="A folder for 10 GB of frames.",
-)
+@click.option("--work", type=options.FOLDER, required=True, help="A folder for 10 GB of cache.")
 @click.option("-o", "--out", type=options.FOLDER, required=True)
 def train_scorer(data: Path, work: Path, out: Path) -> None:
     """Rebuild the phone heads, both scorers and the fluency model.

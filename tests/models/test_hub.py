@@ -12,8 +12,8 @@ import torch
 from huggingface_hub import constants, hf_api
 from safetensors.torch import save
 
-from spikevox_neuro.apps.speech import wav2vec
-from spikevox_neuro.apps.speech.acoustic_shape import ALPHABET, NAME, REVISION
+from spikevox_neuro.apps.speech.wav2vec import model as wav2vec
+from spikevox_neuro.apps.speech.wav2vec.model import ALPHABET, NAME, REVISION
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.models import hub
 

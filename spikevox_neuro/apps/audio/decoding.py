@@ -7,12 +7,15 @@ from typing import BinaryIO
 
 import av
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from spikevox_neuro.errors import InputError
 
 Samples = NDArray[np.float32]
 """Mono sound, with full scale at ±1."""
+
+Audio = str | Path | bytes | Samples
+"""A file, its bytes, or mono samples at 16 kHz."""
 
 RATE = 16_000
 MAX_SECONDS = 600
@@ -26,18 +29,18 @@ _ONLY = {
 _CODEC_PADDING_S = 0.25
 
 
-def decode(source: bytes | Path, rate: int = RATE, most_seconds: float = MAX_SECONDS) -> Samples:
+def decode(source: bytes | Path, rate: int = RATE, max_seconds: float = MAX_SECONDS) -> Samples:
     """The first sound track of a file, or of a file's bytes."""
     if isinstance(source, bytes):
-        return _decoded(io.BytesIO(source), "The recording", rate, most_seconds)
+        return _decoded(io.BytesIO(source), "The recording", rate, max_seconds)
     try:
         with source.open("rb") as file:
-            return _decoded(file, str(source), rate, most_seconds)
+            return _decoded(file, str(source), rate, max_seconds)
     except OSError as error:
         raise InputError(f"Cannot read {source}: {error.strerror}.") from None
 
 
-def _decoded(file: BinaryIO, name: str, rate: int, most_seconds: float) -> Samples:
+def _decoded(file: BinaryIO, name: str, rate: int, max_seconds: float) -> Samples:
     pieces, length = [], 0
     resampler = av.AudioResampler("flt", "mono", rate)
     try:
@@ -46,8 +49,8 @@ def _decoded(file: BinaryIO, name: str, rate: int, most_seconds: float) -> Sampl
                 for piece in resampler.resample(frame):
                     pieces.append(piece.to_ndarray()[0])
                     length += piece.samples
-                if length > (most_seconds + _CODEC_PADDING_S) * rate:
-                    raise InputError(f"{name} is longer than {most_seconds:g} seconds. Split it.")
+                if length > (max_seconds + _CODEC_PADDING_S) * rate:
+                    raise InputError(f"{name} is longer than {max_seconds:g} seconds. Split it.")
             pieces += [piece.to_ndarray()[0] for piece in resampler.resample(None)]
     except InputError:
         raise
@@ -63,9 +66,11 @@ def _decoded(file: BinaryIO, name: str, rate: int, most_seconds: float) -> Sampl
     return samples
 
 
-def checked(samples: ArrayLike) -> Samples:
-    """Samples that a caller decoded, held to the same limits."""
-    values = np.array(samples, np.float32)
+def samples_of(audio: Audio) -> Samples:
+    """Samples that the caller decoded are held to the same limits as a file."""
+    if isinstance(audio, str | Path | bytes):
+        return decode(Path(audio) if isinstance(audio, str) else audio)
+    values = np.array(audio, np.float32)
     if values.ndim != 1 or len(values) > MAX_SECONDS * RATE or not np.isfinite(values).all():
         raise InputError(f"Samples must be one channel of numbers, of at most {MAX_SECONDS} s.")
     return values

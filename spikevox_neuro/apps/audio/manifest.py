@@ -1,4 +1,4 @@
-"""Recordings in JSON Lines or a folder. A bad row is an error of its own, and spoils no other."""
+"""Recordings in JSON Lines or a folder. A bad row is reported alone, and stops no other."""
 
 import json
 from collections.abc import Iterator
@@ -46,7 +46,11 @@ def read_manifest(path: Path) -> Iterator[Row | BadRow]:
     for number, line in numbered_lines(path):
         empty = False
         try:
-            yield _row(path, number, json.loads(line, object_hook=_lower_keys))
+            if not isinstance(fields := json.loads(line, object_hook=_lower_keys), dict):
+                raise ValueError
+            known = _Fields.model_validate(fields)
+            audio = path.parent / known.audio.strip().replace("\\", "/")
+            yield Row(number, audio, known.text, known.words, fields)
         except ValidationError as error:
             yield BadRow(number, f"{path.name}, line {number}: {first_problem(error)}.")
         except ValueError, RecursionError:
@@ -78,14 +82,6 @@ def good_rows(path: Path) -> list[Row]:
             raise InputError(row.error)
         rows.append(row)
     return rows
-
-
-def _row(path: Path, number: int, fields: Any) -> Row:
-    if not isinstance(fields, dict):
-        raise ValueError
-    known = _Fields.model_validate(fields)
-    audio = path.parent / known.audio.strip().replace("\\", "/")
-    return Row(number, audio, known.text, known.words, fields)
 
 
 def _lower_keys(fields: dict[str, Any]) -> dict[str, Any]:

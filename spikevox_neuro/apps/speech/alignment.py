@@ -1,4 +1,4 @@
-"""Finding a prompt's phones in a recording that may repeat, add and skip things."""
+"""Forced alignment of a prompt's phones, allowing for repeats, insertions and skipped words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spikevox_neuro.apps.speech import ctc
+from spikevox_neuro.apps.speech.frames import Floats, Ints
 from spikevox_neuro.apps.speech.lexicon import Phones
 from spikevox_neuro.apps.speech.phones import BLANK, INDEX, bare
-
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float32]
 
 FLOOR = -11.0
 """The lowest log probability that one frame can cost."""
@@ -30,9 +28,9 @@ class Alignment:
     words: Ints
     starts: Ints
     stops: Ints
-    """The frames in which the heads fire for it, or none if its word was skipped."""
+    """The frames of its CTC peak, or none if its word was skipped."""
     shortfall: float
-    """Nats by which the prompt fits worse than the phones heard freely."""
+    """Nats by which the prompt fits worse than an unconstrained decoding."""
 
     @property
     def spoken(self) -> NDArray[np.bool_]:
@@ -40,10 +38,10 @@ class Alignment:
 
 
 def align(log_p: Floats, words: Sequence[Sequence[Phones]]) -> Alignment:
-    """`log_p` is [frame, label]; each word is a list of its right pronunciations."""
+    """`log_p` is [frame, label]; each word is a list of its accepted pronunciations."""
     lattice = _Lattice(words)
-    loudest = log_p.max(axis=1, keepdims=True)
-    gaps = np.maximum(log_p[:, BLANK:], loudest - np.array([_EXTRA_BETWEEN, _EXTRA_INSIDE]))
+    best = log_p.max(axis=1, keepdims=True)
+    gaps = np.maximum(log_p[:, BLANK:], best - np.array([_EXTRA_BETWEEN, _EXTRA_INSIDE]))
     scores = np.concatenate([np.maximum(log_p[:, :BLANK], FLOOR), gaps], axis=1, dtype=np.float32)
     path = lattice.best_path(scores)
 
@@ -62,19 +60,19 @@ def align(log_p: Floats, words: Sequence[Sequence[Phones]]) -> Alignment:
         words=np.repeat(np.arange(len(forms)), [len(form) for form in forms]),
         starts=starts,
         stops=stops,
-        shortfall=float(loudest.sum() - fit),
+        shortfall=float(best.sum() - fit),
     )
 
 
 def alternatives(log_p: Floats, alignment: Alignment) -> Floats:
-    """[phone, label]: the log belief that each label was said in its place; BLANK is omission."""
-    chances = np.exp(np.maximum(log_p, FLOOR), dtype=np.float64)
-    chances[:, BLANK] = np.maximum(chances[:, BLANK], np.exp(-_SKIP))
-    chances /= chances.max(axis=1, keepdims=True)
+    """[phone, label]: the log posterior of each label in its place; BLANK is omission."""
+    p = np.exp(np.maximum(log_p, FLOOR), dtype=np.float64)
+    p[:, BLANK] = np.maximum(p[:, BLANK], np.exp(-_SKIP))
+    p /= p.max(axis=1, keepdims=True)
     spoken = alignment.spoken
     found = np.zeros((len(spoken), BLANK + 1))
     parts = (alignment.phones[spoken], alignment.starts[spoken], alignment.stops[spoken])
-    found[spoken] = ctc.alternatives(chances, *parts)
+    found[spoken] = ctc.alternatives(p, *parts)
     found[found.sum(axis=1) == 0, BLANK] = 1
     return np.asarray(np.log(found / found.sum(axis=1, keepdims=True) + 1e-8), np.float32)
 

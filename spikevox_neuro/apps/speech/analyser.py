@@ -1,32 +1,30 @@
-"""The one way from a recording to an analysis."""
+"""From a recording to an analysis: front end, alignment, features, scorer."""
 
 import hashlib
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
-import torch
-
-from spikevox_neuro.apps.audio.decoding import Samples, checked, decode
+from spikevox_neuro.apps.audio.decoding import Audio, samples_of
 from spikevox_neuro.apps.audio.manifest import GivenWord
-from spikevox_neuro.apps.speech import cost, refusals
 from spikevox_neuro.apps.speech.assembly import assemble
+from spikevox_neuro.apps.speech.cost import model_cost
+from spikevox_neuro.apps.speech.evidence import Acoustics, evidence_for
 from spikevox_neuro.apps.speech.fluency import FluencyModel, fluency_of
-from spikevox_neuro.apps.speech.frames import Frames, frames_of
-from spikevox_neuro.apps.speech.heads import PhoneHeads
-from spikevox_neuro.apps.speech.listening import Listening, Prompt, listen
-from spikevox_neuro.apps.speech.literal import LiteralScorer
+from spikevox_neuro.apps.speech.literal_scorer import LiteralScorer
 from spikevox_neuro.apps.speech.phones import SCORER, Accent
+from spikevox_neuro.apps.speech.prompt import Prompt
 from spikevox_neuro.apps.speech.result import Analysis
-from spikevox_neuro.apps.speech.scoring import Scorer, TrainedScorer, Verdict
-from spikevox_neuro.apps.speech.wav2vec import Precision, Wav2Vec
+from spikevox_neuro.apps.speech.scoring import PhoneScores, TrainedScorer
+from spikevox_neuro.apps.speech.utterance import Utterance, align_speech
+from spikevox_neuro.apps.speech.validation import require_sound
+from spikevox_neuro.apps.speech.wav2vec.encoding import encode
+from spikevox_neuro.apps.speech.wav2vec.heads import PhoneHeads
+from spikevox_neuro.apps.speech.wav2vec.model import Precision, Wav2Vec
 from spikevox_neuro.defaults import BUNDLED
 from spikevox_neuro.errors import InputError
-from spikevox_neuro.ir.activity import Activity
-from spikevox_neuro.ir.counts import Count
 from spikevox_neuro.models.loading import load_model
 from spikevox_neuro.models.model import Model
 from spikevox_neuro.pipeline.convert import converted
@@ -34,15 +32,10 @@ from spikevox_neuro.simulators.pool import BackendPool
 
 HEADS_FILE, FLUENCY_FILE = "phone-heads.safetensors", "fluency.json"
 
-Audio = str | Path | bytes | Samples
-"""A file, its bytes, or mono samples at 16 kHz."""
 
-
-@dataclass(frozen=True)
-class Judgement:
+class Scored(NamedTuple):
     analysis: Analysis
-    verdict: Verdict
-    activity: Activity
+    output: PhoneScores
 
 
 class Analyser:
@@ -55,16 +48,14 @@ class Analyser:
         precision: Precision | None = None,
     ) -> None:
         """`acoustic_model` is a folder that holds wav2vec 2.0, which is otherwise downloaded."""
-        self.pool = BackendPool(
-            converted(scorer if isinstance(scorer, Model) else load_model(scorer))
-        )
-        model, self._scorers = self.pool.model, dict[str, Scorer]()
+        model = converted(scorer if isinstance(scorer, Model) else load_model(scorer))
+        self.pool, self._scorers = BackendPool(model), dict[str, TrainedScorer | LiteralScorer]()
         folder = acoustic_model or os.environ.get("SPIKEVOX_ACOUSTIC_MODEL")
         self._acoustic = Path(folder) if folder else None, precision
         heads, first = _companion(model, HEADS_FILE), self.scorer_of(model)
         if isinstance(first, TrainedScorer) and first.parameters.heads_sha256 != sha256(heads):
             raise InputError(f"{model.name} needs the {HEADS_FILE} it was trained with beside it.")
-        self._heads = PhoneHeads.load(heads)
+        self.heads = PhoneHeads.load(heads)
         self._fluency = FluencyModel.load(_companion(model, FLUENCY_FILE))
 
     @cached_property
@@ -85,41 +76,44 @@ class Analyser:
         words: Sequence[GivenWord] | None = None,
     ) -> Analysis:
         """Score a recording against `text`, or else against its own transcript."""
-        return self.judge(self.listen(audio, text, accent, words), backend).analysis
+        return self.score(self.prepare(audio, text, accent, words), backend).analysis
 
-    def listen(
+    def prepare(
         self,
         audio: Audio,
         text: str | None = None,
         accent: Accent = "rhotic",
         words: Sequence[GivenWord] | None = None,
-    ) -> Listening:
+    ) -> Utterance:
         """The part of an analysis that all backends share."""
         if accent not in get_args(Accent):
             raise InputError(f"The accent is {' or '.join(get_args(Accent))}, not {accent}.")
-        prompt = Prompt.of(text, accent, words)
-        samples = samples_of(audio)
-        refusals.require_sound(samples)
-        return self.listen_to(frames_of(self.wav2vec, samples), prompt, accent)
+        prompt, samples = Prompt.of(text, accent, words), samples_of(audio)
+        require_sound(samples)
+        return self.utterance(self.heads.acoustics(encode(self.wav2vec, samples)), prompt, accent)
 
-    def listen_to(self, frames: Frames, prompt: Prompt | None, accent: Accent) -> Listening:
-        """`listen`, for a recording that wav2vec 2.0 has already heard."""
-        return listen(self._heads, frames, self.wav2vec.letters, prompt, accent)
+    def utterance(self, acoustics: Acoustics, prompt: Prompt | None, accent: Accent) -> Utterance:
+        """The rest of `prepare`, after the front end."""
+        speech = align_speech(acoustics, prompt, accent)
+        return Utterance(
+            **vars(speech),
+            evidence=evidence_for(acoustics, speech.alignment, accent),
+            fluency=fluency_of(speech, self._fluency),
+            front_end_cost=acoustics.cost,
+        )
 
-    def judge(self, listening: Listening, backend: str = "sim") -> Judgement:
+    def score(self, utterance: Utterance, backend: str = "sim") -> Scored:
         with self.pool.using(backend) as running:
             model = self.pool.model_on(backend)
-            verdict = self.scorer_of(model)(listening, running)
+            output = self.scorer_of(model)(utterance, running)
             activity = running.take_activity()
-        weights = sum(m.weight.numel() for m in self._heads.modules() if type(m) is torch.nn.Linear)
-        spent = [
-            cost.spent("wav2vec 2.0", cost.acoustic_count(listening.heard_frames)),
-            cost.spent("phone heads", Count(macs=weights * len(listening.timing.level))),
-            cost.spent_by(model, activity),
-        ]
-        fluency = fluency_of(listening, self._fluency)
-        analysis = assemble(listening, verdict, fluency, backend, model.name, spent)
-        return Judgement(analysis, verdict, activity)
+        return Scored(assemble(utterance, output, backend, model_cost(model, activity)), output)
+
+    def scorer_of(self, model: Model) -> TrainedScorer | LiteralScorer:
+        if model.name not in self._scorers:
+            kind = LiteralScorer if model.reads_tokens else TrainedScorer
+            self._scorers[model.name] = kind(model)
+        return self._scorers[model.name]
 
     def close(self) -> None:
         self.pool.close()
@@ -130,23 +124,11 @@ class Analyser:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def scorer_of(self, model: Model) -> Scorer:
-        if model.name not in self._scorers:
-            kind = LiteralScorer if model.reads_tokens else TrainedScorer
-            self._scorers[model.name] = kind(model)
-        return self._scorers[model.name]
-
 
 def _companion(model: Model, name: str) -> Path:
     """The file that was rebuilt with a scorer, or else the bundled one."""
     beside = model.path.with_name(name) if model.path else None
     return beside if beside and beside.exists() else BUNDLED / name
-
-
-def samples_of(audio: Audio) -> Samples:
-    if isinstance(audio, str | Path | bytes):
-        return decode(Path(audio) if isinstance(audio, str) else audio)
-    return checked(audio)
 
 
 def sha256(path: Path) -> str:

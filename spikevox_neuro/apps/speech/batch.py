@@ -1,7 +1,8 @@
-"""Every recording of a manifest or a folder. One that fails spoils no other."""
+"""Analyses and comparisons over a manifest or a folder. A failed recording stops no other."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from spikevox_neuro.errors import InputError, SpikevoxError
 
 
 @dataclass(frozen=True)
-class Outcome:
+class AnalysedRecording:
     line: int
     audio: str | None
     analysis: Analysis | None = None
@@ -56,18 +57,16 @@ class BatchComparison(BaseModel):
 
 def analyze_manifest(
     analyser: Analyser, manifest: str | Path, backend: str = "sim", accent: Accent = "rhotic"
-) -> Iterator[Outcome]:
+) -> Iterator[AnalysedRecording]:
     analyser.load(backend)  # a missing model is no row's fault
-    for found in _each(
-        manifest, lambda r: analyser.analyze(r.audio, r.text, backend, accent, r.words)
-    ):
-        yield Outcome(*found)
+    rows = _each(manifest, lambda r: analyser.analyze(r.audio, r.text, backend, accent, r.words))
+    yield from starmap(AnalysedRecording, rows)
 
 
 def compare_manifest(
     analyser: Analyser, manifest: str | Path, backends: Sequence[str], accent: Accent = "rhotic"
 ) -> BatchComparison:
-    """Each recording is heard once, and judged on every backend."""
+    """The front end runs once for each recording, and the scorer on every backend."""
     start_backends(analyser, backends)
     recordings, scored = [], []
     for line, audio, one, error in _each(

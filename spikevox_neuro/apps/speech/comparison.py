@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import BaseModel
 
+from spikevox_neuro.apps.audio.decoding import Audio
 from spikevox_neuro.apps.audio.manifest import GivenWord
 from spikevox_neuro.apps.speech.equations import NEURONS_EACH
 from spikevox_neuro.apps.speech.phones import Accent
-from spikevox_neuro.apps.speech.result import Severity, Spent
+from spikevox_neuro.apps.speech.result import PartCost, Severity
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.simulators.registry import backend_type
 
 if TYPE_CHECKING:
-    from spikevox_neuro.apps.speech.analyser import Analyser, Audio
+    from spikevox_neuro.apps.speech.analyser import Analyser
 
 _RASTER_STEPS, _RASTER_NEURONS = 160, 16
 """The first phones, and this many of each category's neurons."""
@@ -33,9 +34,9 @@ class BackendRun(BaseModel):
     identical: bool
     seconds: float
     """Measured, for scoring alone, on a backend that has started."""
-    cost: Spent
+    cost: PartCost
     raster: list[str]
-    """For each step a digit a neuron: 0 or 9 for a spike, and between for the twin's activation."""
+    """A digit a neuron for each time step: 9 is a spike, and a dense activation lies in 0 to 9."""
 
 
 class SpeechComparison(BaseModel):
@@ -43,9 +44,9 @@ class SpeechComparison(BaseModel):
     duration_s: float
     phone_count: int
     phones: list[str]
-    """IPA of the raster's steps."""
+    """IPA of the raster's time steps."""
     front_end_seconds: float
-    front_end: list[Spent]
+    front_end: list[PartCost]
     """The parts that every backend shares."""
     backends: list[BackendRun]
 
@@ -69,33 +70,27 @@ def compare_speech(
 ) -> SpeechComparison:
     start_backends(analyser, backends)
     began = time.perf_counter()
-    listening = analyser.listen(audio, text, accent, words)
+    utterance = analyser.prepare(audio, text, accent, words)
     front_end_seconds, runs, first = time.perf_counter() - began, [], None
     for name in dict.fromkeys(backends):
         began = time.perf_counter()
-        judged = analyser.judge(listening, name)
-        seconds, analysis, verdict = time.perf_counter() - began, judged.analysis, judged.verdict
+        analysis, output = analyser.score(utterance, name)
+        seconds = time.perf_counter() - began
         phones = [phone for word in analysis.words for phone in word.phones]
         flags = np.array([phone.flagged for phone in phones])
-        first = first or (flags, verdict)
-        shown = verdict.spikes[:_RASTER_STEPS, :: NEURONS_EACH // _RASTER_NEURONS]
-        runs.append(
-            BackendRun(
-                **{
-                    key: getattr(analysis, key)
-                    for key in ("backend", "scorer", "score", "severity", "issues")
-                },
-                flag_agreement=float((flags == first[0]).mean()),
-                largest_score_difference=round(
-                    100 * float(np.abs(verdict.scores - first[1].scores).max()), 2
-                ),
-                identical=np.array_equal(verdict.scores, first[1].scores)
-                and np.array_equal(verdict.spikes, first[1].spikes),
-                seconds=seconds,
-                cost=analysis.cost[-1],
-                raster=["".join(map(str, row)) for row in np.rint(9 * shown).astype(int).tolist()],
-            )
+        first_flags, first_output = first = first or (flags, output)
+        difference = float(np.abs(output.scores - first_output.scores).max())
+        shown = output.spikes[:_RASTER_STEPS, :: NEURONS_EACH // _RASTER_NEURONS]
+        run = BackendRun(
+            **analysis.model_dump(include={"backend", "scorer", "score", "severity", "issues"}),
+            flag_agreement=float((flags == first_flags).mean()),
+            largest_score_difference=round(100 * difference, 2),
+            identical=not difference and np.array_equal(output.spikes, first_output.spikes),
+            seconds=seconds,
+            cost=analysis.cost[-1],
+            raster=["".join(map(str, row)) for row in np.rint(9 * shown).astype(int).tolist()],
         )
+        runs.append(run)
     return SpeechComparison(
         transcript=analysis.transcript,
         duration_s=analysis.duration_s,

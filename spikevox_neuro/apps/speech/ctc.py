@@ -1,4 +1,4 @@
-"""Compiled searches over the phone heads' output."""
+"""Compiled searches over CTC phone posteriors."""
 
 from typing import Any
 
@@ -52,20 +52,20 @@ def best_path(
 
 
 @compiled
-def alternatives(chances: Array, phones: Array, starts: Array, stops: Array) -> Array:
+def alternatives(p: Array, phones: Array, starts: Array, stops: Array) -> Array:
     """For each phone, the likelihood of every phone in its place, and last of its omission.
 
     Each sums over all alignments of the phone and its two neighbours to the frames between the
-    neighbours' neighbours. `chances` is [frame, label], with the blank last.
+    neighbours' neighbours. `p` is [frame, label], with the blank last.
     """
-    count, blank = len(phones), chances.shape[1] - 1
+    count, blank = len(phones), p.shape[1] - 1
     found = np.zeros((count, blank + 1))
     for i in range(count):
-        first, before = _edge(phones, starts, stops, i, -1, len(chances))
-        last, after = _edge(phones, starts, stops, i, 1, len(chances))
-        own = chances[first:last]
-        in_before, past_before = _through(own, before)
-        in_after, past_after = _through(own[::-1], after)
+        first, before = _edge(phones, starts, stops, i, -1, len(p))
+        last, after = _edge(phones, starts, stops, i, 1, len(p))
+        own = p[first:last]
+        in_before, past_before = _forward(own, before)
+        in_after, past_after = _forward(own[::-1], after)
         size = len(own)
         for label in range(blank):
             # A phone twice in a row is spoken once, so the expected one needs no blank between.
@@ -101,12 +101,12 @@ def _edge(
 
 
 @compiled
-def _through(chances: Array, phone: int) -> tuple[Array, Array]:
-    """The chance that the first t frames hold just `phone`, ending in it or in a blank after it."""
-    inside, past = np.zeros(len(chances) + 1), np.zeros(len(chances) + 1)
+def _forward(p: Array, phone: int) -> tuple[Array, Array]:
+    """CTC forward probabilities of `phone` alone in t frames: ending in it, and in a blank."""
+    inside, past = np.zeros(len(p) + 1), np.zeros(len(p) + 1)
     past[0], waiting = phone < 0, 1.0 * (phone >= 0)
-    for t in range(len(chances)):
-        inside[t + 1] = (inside[t] + waiting) * chances[t, phone]
-        past[t + 1] = (past[t] + inside[t]) * chances[t, -1]
-        waiting *= chances[t, -1]
+    for t in range(len(p)):
+        inside[t + 1] = (inside[t] + waiting) * p[t, phone]
+        past[t + 1] = (past[t] + inside[t]) * p[t, -1]
+        waiting *= p[t, -1]
     return inside, past

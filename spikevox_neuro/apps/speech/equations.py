@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spikevox_neuro.apps.speech.alignment import Floats
+from spikevox_neuro.apps.speech.frames import Floats
 from spikevox_neuro.apps.speech.phones import CATEGORIES, TABLE, Category
 from spikevox_neuro.apps.speech.result import Severity
 from spikevox_neuro.models.families.scorer import READOUT_NEURONS
@@ -14,15 +14,14 @@ NEURONS_EACH = READOUT_NEURONS // len(CATEGORIES)
 
 @dataclass(frozen=True)
 class Terms:
-    doubt: float
+    score: float
+    """Equation 1: the weighted sum of the next three."""
+    uncertainty: float
     """The mean of 1 − p over the category's phones."""
     density: float
-    """S, of equation 2. A neuron can fire at every step, so S_max is 1."""
+    """S, of equation 2. A neuron can fire at every time step, so S_max is 1."""
     mismatch: float
     """M, of equation 3."""
-
-    def score(self, category: Category) -> float:
-        return float(np.dot(TABLE[category].weights, [self.doubt, self.density, self.mismatch]))
 
 
 def terms(
@@ -32,13 +31,10 @@ def terms(
     first = CATEGORIES.index(category) * NEURONS_EACH
     own = np.s_[: min(len(membranes), len(reference)), first : first + NEURONS_EACH]
     a, b = membranes[own].astype(np.float64), reference[own].astype(np.float64)
-    sizes = np.linalg.norm(a, axis=0) * np.linalg.norm(b, axis=0)
-    cosines = np.where((a == b).all(axis=0), 1, (a * b).sum(axis=0) / np.maximum(sizes, 1e-12))
-    return Terms(
-        doubt=float(np.mean(1 - confidence)),
-        density=float(spikes[:, own[1]].mean()),
-        mismatch=float(1 - cosines.clip(0, 1).mean()),
-    )
+    norms = np.linalg.norm(a, axis=0) * np.linalg.norm(b, axis=0)
+    cosines = np.where((a == b).all(axis=0), 1, (a * b).sum(axis=0) / np.maximum(norms, 1e-12))
+    three = [np.mean(1 - confidence), spikes[:, own[1]].mean(), 1 - cosines.clip(0, 1).mean()]
+    return Terms(float(np.dot(TABLE[category].weights, three)), *map(float, three))
 
 
 def severity(issues_per_sentence: float) -> Severity:

@@ -1,4 +1,4 @@
-"""Rate, pauses and dysfluencies. A small network says which long gaps are dysfluent, and how."""
+"""Rate, pauses and dysfluencies. A small network classifies the long gaps between phones."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -9,32 +9,31 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 from scipy.special import softmax
 
-from spikevox_neuro.apps.speech.acoustic_shape import FRAME_S
-from spikevox_neuro.apps.speech.alignment import Floats
+from spikevox_neuro.apps.speech.frames import Floats, seconds
 from spikevox_neuro.apps.speech.gaps import Gap, gaps_of
-from spikevox_neuro.apps.speech.listening import Listening
 from spikevox_neuro.apps.speech.phones import VOWELS
 from spikevox_neuro.apps.speech.result import Dysfluency, Event, Fluency
+from spikevox_neuro.apps.speech.utterance import AlignedSpeech
 from spikevox_neuro.errors import InputError
 
 KINDS: tuple[Dysfluency, ...] = get_args(Dysfluency)
 _PAUSE_S = 0.25
-_DOUBLED_RIGHTLY = {"that", "had", "very", "no", "so", "bye", "ha", "oh", "zero", "one", "two"}
-_DOUBLED_RIGHTLY |= {"three", "four", "five", "six", "seven", "eight", "nine"}
+_MAY_REPEAT = {"that", "had", "very", "no", "so", "bye", "ha", "oh", "zero", "one", "two"}
+_MAY_REPEAT |= {"three", "four", "five", "six", "seven", "eight", "nine"}
 
 _Found = tuple[Dysfluency, int, int, int]
 """The kind, its first and last frame, and the index of its word."""
 
 
 class FluencyModel(BaseModel):
-    """One hidden layer of ReLUs on a gap's measures. Each matrix's last row is its bias."""
+    """One hidden layer of ReLUs on a gap's features. Each matrix's last row is its bias."""
 
     format: Literal["spikevox-fluency"] = "spikevox-fluency"
     version: Literal[1] = 1
     hidden: list[list[float]]
     output: list[list[float]]
     threshold: float
-    """The chance of any dysfluency from which one is reported."""
+    """The probability of any dysfluency from which one is reported."""
 
     @classmethod
     def load(cls, path: Path) -> FluencyModel:
@@ -43,20 +42,16 @@ class FluencyModel(BaseModel):
         except ValidationError:
             raise InputError(f"{path} is not a fluency model of version 1.") from None
 
-    def chances(self, gaps: Sequence[Gap]) -> Floats:
+    def probabilities(self, gaps: Sequence[Gap]) -> Floats:
         """[gap, each of KINDS and then fluent]."""
         hidden, output = np.array(self.hidden), np.array(self.output)
-        measures = np.reshape([gap.measures for gap in gaps], (-1, len(hidden) - 1))
-        active = np.maximum(0, measures @ hidden[:-1] + hidden[-1])
+        features = np.reshape([gap.features for gap in gaps], (-1, len(hidden) - 1))
+        active = np.maximum(0, features @ hidden[:-1] + hidden[-1])
         return np.asarray(softmax(active @ output[:-1] + output[-1], axis=1), np.float32)
 
 
-def seconds(frames: float) -> float:
-    return round(float(frames) * FRAME_S, 2)
-
-
-def fluency_of(listening: Listening, model: FluencyModel) -> Fluency:
-    alignment, timing = listening.evidence.alignment, listening.timing
+def fluency_of(speech: AlignedSpeech, model: FluencyModel) -> Fluency:
+    alignment, timing = speech.alignment, speech.timing
     spoken = np.flatnonzero(alignment.spoken)
     first, last = timing.starts[spoken[0]], timing.stops[spoken[-1]]
     sounds = [*zip(timing.starts[spoken], timing.stops[spoken], strict=True)]
@@ -67,48 +62,48 @@ def fluency_of(listening: Listening, model: FluencyModel) -> Fluency:
         if seconds(stop - start) >= _PAUSE_S
     ]
     events: list[Event] = []
-    found = [*_in_gaps(listening, model), *_doubled_words(listening)]
+    found = [*_in_gaps(speech, model), *_doubled_words(speech)]
     for kind, start, stop, word in sorted(found, key=lambda event: event[1]):
         if events and (events[-1].kind, events[-1].word) == (kind, word):
             events[-1].end_s = seconds(stop)
         else:
             events.append(Event(kind=kind, start_s=seconds(start), end_s=seconds(stop), word=word))
-    talking = last - first - sum(stop - start for start, stop in pauses)
+    speaking = last - first - sum(stop - start for start, stop in pauses)
     syllables = (alignment.phones[spoken] < len(VOWELS)).sum()
     return Fluency(
         words_per_minute=round(60 * len(set(alignment.words[spoken])) / seconds(last - first), 1),
-        syllables_per_s=round(syllables / seconds(talking), 2),
+        syllables_per_s=round(syllables / seconds(speaking), 2),
         pauses=[(seconds(start), seconds(stop)) for start, stop in pauses],
         events=events,
         dysfluent=bool(events),
     )
 
 
-def _in_gaps(listening: Listening, model: FluencyModel) -> Iterator[_Found]:
-    gaps, owners = list(gaps_of(listening)), listening.evidence.alignment.words
-    for gap, chances in zip(gaps, model.chances(gaps), strict=True):
-        if chances[:-1].sum() < model.threshold:
+def _in_gaps(speech: AlignedSpeech, model: FluencyModel) -> Iterator[_Found]:
+    gaps, owners = list(gaps_of(speech)), speech.alignment.words
+    for gap, p in zip(gaps, model.probabilities(gaps), strict=True):
+        if p[:-1].sum() < model.threshold:
             continue
-        kind = KINDS[chances[:-1].argmax()]
+        kind = KINDS[p[:-1].argmax()]
         before, after = int(owners[gap.before]), int(owners[gap.after])
         if kind == "prolongation":
             yield kind, gap.start, gap.stop, before
         elif kind != "block":
             yield kind, gap.extra.start if gap.extra else gap.start, gap.stop, after
-        elif not _is_punctuated(listening, before, after):
+        elif not _is_punctuated(speech, before, after):
             yield kind, *gap.silence, after
 
 
-def _is_punctuated(listening: Listening, before: int, after: int) -> bool:
-    first, second = listening.prompt.words[before], listening.prompt.words[after]
-    return bool(listening.prompt.text[first.start + len(first.text) : second.start].strip(" "))
+def _is_punctuated(speech: AlignedSpeech, before: int, after: int) -> bool:
+    first, second = speech.prompt.words[before], speech.prompt.words[after]
+    return bool(speech.prompt.text[first.start + len(first.text) : second.start].strip(" "))
 
 
-def _doubled_words(listening: Listening) -> Iterator[_Found]:
+def _doubled_words(speech: AlignedSpeech) -> Iterator[_Found]:
     """Without a prompt, a repeated word is part of the transcript."""
-    texts = [word.text.lower() for word in listening.prompt.words] * (not listening.prompted)
-    firsts = np.searchsorted(listening.evidence.alignment.words, range(len(texts)))
-    starts = listening.timing.starts
+    texts = [word.text.lower() for word in speech.prompt.words] * (not speech.prompted)
+    firsts = np.searchsorted(speech.alignment.words, range(len(texts)))
+    starts = speech.timing.starts
     for index in range(1, len(texts)):
-        if texts[index] == texts[index - 1] and texts[index] not in _DOUBLED_RIGHTLY:
+        if texts[index] == texts[index - 1] and texts[index] not in _MAY_REPEAT:
             yield "repeated word", starts[firsts[index - 1]], starts[firsts[index]], index

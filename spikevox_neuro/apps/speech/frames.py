@@ -1,49 +1,23 @@
-"""What wav2vec 2.0 makes of a whole recording, fifty times a second."""
-
-from dataclasses import dataclass
+"""The 20 ms frames on which a front end reports, and their level."""
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
-from spikevox_neuro.apps.audio.decoding import Samples
-from spikevox_neuro.apps.speech.acoustic_shape import (
-    FIELD,
-    HOP,
-    LETTERS,
-    WIDTH,
-    loudness,
-    spoken_span,
-    windows,
-)
-from spikevox_neuro.apps.speech.wav2vec import Wav2Vec
+from spikevox_neuro.apps.audio.decoding import RATE, Samples
 
-KEPT_LAYERS = (2, 4, 6, 8, 10)
-"""Later layers know words so well that they hear what was meant rather than what was said."""
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float32]
+
+HOP, FIELD = 320, 400
+"""Samples from one frame to the next, and in one frame."""
 
 
-@dataclass(frozen=True)
-class Frames:
-    layers: NDArray[np.float16]
-    """[frame, kept layer, channel]."""
-    letters: NDArray[np.float32]
-    """[frame, letter] log probabilities."""
-    level: NDArray[np.float32]
-    """dB of full scale."""
+def seconds(frames: float) -> float:
+    return round(float(frames) * (HOP / RATE), 2)
 
 
-def frames_of(model: Wav2Vec, samples: Samples) -> Frames:
-    level = loudness(samples)
-    layers = np.empty((len(level), len(KEPT_LAYERS), WIDTH), np.float16)
-    letters = np.empty((len(level), LETTERS), np.float32)
-    for heard, kept in windows(level):
-        piece = samples[heard.start * HOP : heard.stop * HOP + FIELD - 1]
-        every, logits = model(torch.from_numpy(piece))
-        letters[heard][kept] = logits[kept].log_softmax(1)
-        own = torch.from_numpy(layers[heard][kept])
-        for place, index in enumerate(KEPT_LAYERS):
-            own[:, place] = every[index][kept]
-    span = spoken_span(level)
-    for values in (layers, letters):  # the silence that was left out is like that of the margin
-        values[: span.start], values[span.stop :] = values[span.start + 2], values[span.stop - 3]
-    return Frames(layers, letters, level)
+def frame_levels(samples: Samples) -> Floats:
+    """In dB of full scale."""
+    count = (len(samples) - FIELD) // HOP + 1
+    power = samples[: count * HOP].reshape(-1, HOP).var(axis=1)
+    return np.asarray(10 * np.log10(power + 1e-12), np.float32)

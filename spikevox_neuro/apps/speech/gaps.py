@@ -1,8 +1,7 @@
-"""The long stretches from one expected phone to the next, measured for the fluency model.
+"""The long stretches from one expected phone to the next, and their features for fluency.
 
-Every dysfluency adds time between two phones of the prompt, whatever else it adds. The measures
-are of timing, loudness, stray sounds and the words around. They leave out wav2vec 2.0's frames, in
-which a model could learn to find the splices themselves.
+Every dysfluency adds time between two phones of the prompt. The features leave out the front end's
+hidden states, in which a model could learn to find the splices of its training data.
 """
 
 from collections.abc import Iterator
@@ -11,16 +10,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz.distance import Indel
 
-from spikevox_neuro.apps.speech.listening import Listening
 from spikevox_neuro.apps.speech.phones import PHONES, VOWELS
 from spikevox_neuro.apps.speech.timing import Extra, runs
+from spikevox_neuro.apps.speech.utterance import AlignedSpeech
 
-_SHORTEST, _USUAL_PACE = 12, 4.5
+_MIN_GAP, _USUAL_PACE = 12, 4.5
 """In frames."""
 _LOUD_DB = 14
 """Below loud speech. Breath is quieter."""
-_LONGEST_REPEAT = 30
+_MAX_REPEAT = 30
 
 _LEADING = """
     a an the my your his our their its some this which and or but if because of to in at by for
@@ -35,7 +35,7 @@ _LEADS_ON, _OPENS = set(_LEADING.split()), set(_OPENING.split())
 """Words on which a phrase hardly ever ends, and with which one often begins."""
 
 _STOPS = {"P", "T", "K", "B", "D", "G", "CH", "JH"}
-_HISSED = {"S", "Z", "SH", "F", "TH"}
+_FRICATIVES = {"S", "Z", "SH", "F", "TH"}
 
 
 @dataclass(frozen=True)
@@ -49,59 +49,59 @@ class Gap:
     silence: tuple[int, int]
     """Its longest pause."""
     extra: Extra | None
-    measures: list[float]
+    features: list[float]
 
 
-def gaps_of(listening: Listening) -> Iterator[Gap]:
-    alignment, timing = listening.evidence.alignment, listening.timing
+def gaps_of(speech: AlignedSpeech) -> Iterator[Gap]:
+    alignment, timing = speech.alignment, speech.timing
     spoken = np.flatnonzero(alignment.spoken)
     edges = alignment.starts[spoken]
-    strays = {int(np.searchsorted(edges, one.start, "right")): one for one in timing.extras}
-    first = strays[0].start if 0 in strays else edges[0]
-    last = max(timing.stops[spoken[-1]], strays[len(edges)].stop if len(edges) in strays else 0)
+    extras = {int(np.searchsorted(edges, one.start, "right")): one for one in timing.extras}
+    first = extras[0].start if 0 in extras else edges[0]
+    last = max(timing.stops[spoken[-1]], extras[len(edges)].stop if len(edges) in extras else 0)
     edges = np.concatenate([[first], edges, [last]])
     lengths = np.diff(edges)
     pace = float(np.mean(np.log(np.append(lengths[1:-1], [_USUAL_PACE] * 6).clip(2, 12))))
-    for at in np.flatnonzero(lengths >= _SHORTEST).tolist():
+    for at in np.flatnonzero(lengths >= _MIN_GAP).tolist():
         before, after = spoken[np.clip([at - 1, at], 0, len(spoken) - 1)].tolist()
         start, stop = edges[at : at + 2].tolist()
-        silence, loudness = _loudness(listening, start, stop)
+        silence, loudness = _loudness(speech, start, stop)
         earlier = np.append([_USUAL_PACE] * 2, lengths[max(1, at - 2) : at])[-2:]
-        measures = [
+        features = [
             np.log(stop - start),
             pace,
             *(np.log(earlier.clip(1, 20)) - pace),
             at == 0,
             at == len(spoken),
             *loudness,
-            *_strays(listening, strays.get(at), start, stop),
-            *_place(listening, before, after),
+            *_insertion(speech, extras.get(at), start, stop),
+            *_position(speech, before, after),
         ]
-        yield Gap(before, after, start, stop, silence, strays.get(at), [*map(float, measures)])
+        yield Gap(before, after, start, stop, silence, extras.get(at), [*map(float, features)])
 
 
-def _loudness(listening: Listening, start: int, stop: int) -> tuple[tuple[int, int], list[float]]:
-    timing = listening.timing
-    level = timing.level[start:stop] - timing.speech
+def _loudness(speech: AlignedSpeech, start: int, stop: int) -> tuple[tuple[int, int], list[float]]:
+    timing = speech.timing
+    level = timing.level[start:stop] - timing.speech_level
     loud, sounding = level > -_LOUD_DB, timing.level[start:stop] > 0
-    hush, quiet, voice = _longest(~sounding), _longest(~loud), _longest(loud)
+    silent, quiet, voice = _longest(~sounding), _longest(~loud), _longest(loud)
     # How the sound meets the pause: a phrase fades out, and a block cuts in.
     around = start + np.array([*(quiet[0] + np.arange(-3, 3)), *(quiet[1] + np.arange(-1, 2))])
-    shape = timing.level[around.clip(0, len(timing.level) - 1)] - timing.speech
-    lull = np.append(level[slice(*quiet)], -_LOUD_DB).clip(-timing.speech - 10)
+    shape = timing.level[around.clip(0, len(timing.level) - 1)] - timing.speech_level
+    quiet_level = np.append(level[slice(*quiet)], -_LOUD_DB).clip(-timing.speech_level - 10)
     counts: list[Any] = [
-        *(last - first for first, last in (hush, quiet, voice, _longest(sounding))),
+        *(last - first for first, last in (silent, quiet, voice, _longest(sounding))),
         loud.sum(),
         sounding.sum(),
         quiet[0],
-        max(0, hush[0] - quiet[0]),
+        max(0, silent[0] - quiet[0]),
         len(loud) - quiet[1],
         (np.diff(loud.astype(int))[3:] > 0).sum(),
     ]
-    decibels = [*shape.clip(-35), *np.percentile(level, [20, 80]).clip(-35), lull.std()]
-    pause = hush if hush[1] > hush[0] else quiet
-    measures = np.array([*np.log1p(counts), *decibels, timing.speech], np.float64)
-    return (start + pause[0], start + pause[1]), measures.tolist()
+    decibels = [*shape.clip(-35), *np.percentile(level, [20, 80]).clip(-35), quiet_level.std()]
+    pause = silent if silent[1] > silent[0] else quiet
+    features = np.array([*np.log1p(counts), *decibels, timing.speech_level], np.float64)
+    return (start + pause[0], start + pause[1]), features.tolist()
 
 
 def _longest(mask: NDArray[np.bool_]) -> tuple[int, int]:
@@ -110,45 +110,29 @@ def _longest(mask: NDArray[np.bool_]) -> tuple[int, int]:
     return (int(starts[best]), int(stops[best])) if mask.any() else (0, 0)
 
 
-def _strays(listening: Listening, extra: Extra | None, start: int, stop: int) -> list[float]:
-    """How many sounds no phone accounts for, and how well they say again those on either side."""
-    letters = np.diff(np.searchsorted(listening.transcript.onsets, [start + 5, stop - 3]))[0]
+def _insertion(speech: AlignedSpeech, extra: Extra | None, start: int, stop: int) -> list[float]:
+    """How many sounds were inserted, and how well they repeat the phones after and before."""
+    letters = max(0, np.diff(np.searchsorted(speech.transcript.onsets, [start + 5, stop - 3]))[0])
     if not extra:
-        return [np.log1p(max(0, letters)), *[0.0] * 8]
-    alignment, at, said = (
-        listening.evidence.alignment,
-        extra.before,
-        extra.labels[-_LONGEST_REPEAT:],
-    )
-    echoes: list[float] = []
-    for near in (at, at - 1):
-        units = [
-            alignment.phones[at : at + size] if near == at else alignment.phones[:at][-size:]
-            for size in range(1, len(said) + 2)
-            if 0 <= near < len(alignment.phones)
-        ]
-        alike = [
-            _likeness(said, unit.tolist() * max(1, round(len(said) / len(unit)))) for unit in units
-        ]
-        word = alignment.forms[alignment.words[near]] if units else ()
-        echoes += [max(alike, default=0), bool(units) and int(np.argmax(alike)) + 1 >= len(word)]
-    counts: list[Any] = [max(0, letters), len(said), extra.stop - extra.start, extra.start - start]
-    return [*np.log1p(counts), 1 - len(set(said)) / len(said), *echoes]
+        return [np.log1p(letters), *[0.0] * 8]
+    alignment, at, said = speech.alignment, extra.before, extra.labels[-_MAX_REPEAT:]
+    phones, sizes, repeats = alignment.phones.tolist(), range(1, len(said) + 2), list[float]()
+    after, before = [phones[at : at + n] for n in sizes], [phones[:at][-n:] for n in sizes]
+    for near, units in ((at, after), (at - 1, before)):
+        if not units[0]:
+            repeats += [0, False]
+            continue
+        tiled = [unit * max(1, round(len(said) / len(unit))) for unit in units]
+        alike = [Indel.normalized_similarity(said, one) for one in tiled]
+        whole_word = int(np.argmax(alike)) + 1 >= len(alignment.forms[alignment.words[near]])
+        repeats += [max(alike), whole_word]
+    counts: list[Any] = [letters, len(said), extra.stop - extra.start, extra.start - start]
+    return [*np.log1p(counts), 1 - len(set(said)) / len(said), *repeats]
 
 
-def _likeness(first: list[int], second: list[int]) -> float:
-    """The share of both that their longest common subsequence covers; difflib's is not it."""
-    row = [0] * (len(second) + 1)
-    for label in first:
-        above, row = row, [0]
-        for at, other in enumerate(second):
-            row.append(above[at] + 1 if label == other else max(above[at + 1], row[at]))
-    return 2 * row[-1] / (len(first) + len(second))
-
-
-def _place(listening: Listening, before: int, after: int) -> list[bool]:
-    alignment = listening.evidence.alignment
-    first, second = (listening.prompt.words[alignment.words[at]] for at in (before, after))
+def _position(speech: AlignedSpeech, before: int, after: int) -> list[bool]:
+    alignment = speech.alignment
+    first, second = (speech.prompt.words[alignment.words[at]] for at in (before, after))
     held, coming = (PHONES[alignment.phones[at]] for at in (before, after))
     between = first is not second
     return [
@@ -158,6 +142,6 @@ def _place(listening: Listening, before: int, after: int) -> list[bool]:
         after - before > 1,
         held in VOWELS,
         held in _STOPS,
-        held in _HISSED,
+        held in _FRICATIVES,
         coming in _STOPS,
     ]

@@ -1,7 +1,6 @@
 """How words are pronounced: CMUdict, a guess by analogy for the rest, and accents."""
 
 import gzip
-import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -76,7 +75,7 @@ def _by_analogy(padded: str, at: int) -> Phones:
 
 
 def accepted(listed_forms: Sequence[Phones], accent: Accent) -> tuple[Phones, ...]:
-    """The pronunciations that are right in an accent, without repeats."""
+    """The pronunciations that are correct in an accent, without repeats."""
     forms = list(listed_forms)
     if accent == "non-rhotic":
         forms += [_without_r(form) for form in forms]
@@ -86,12 +85,11 @@ def accepted(listed_forms: Sequence[Phones], accent: Accent) -> tuple[Phones, ..
 
 
 def _without_r(form: Phones) -> Phones:
-    kept = [
+    return tuple(
         "AH0" if phone == "ER0" and is_coda_r(form, at) else phone
         for at, phone in enumerate(form)
         if not (phone == "R" and at and is_vowel(form[at - 1]) and is_coda_r(form, at))
-    ]
-    return tuple(kept)
+    )
 
 
 def _southern(form: Phones) -> Phones:
@@ -99,7 +97,7 @@ def _southern(form: Phones) -> Phones:
     moved = []
     for phone, following in zip(form, [*form[1:], ""], strict=True):
         if bare(phone) == "AE" and following in _BATH:
-            moved.append(re.sub("AE", "AA", phone))
+            moved.append(phone.replace("AE", "AA"))
         else:
             moved.append(phone.replace("AA", "AO") if following != "R" else phone)
     return tuple(moved)

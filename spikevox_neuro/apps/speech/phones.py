@@ -1,14 +1,13 @@
 """English phones in ARPAbet, and the paper's six categories of error (its Table I)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Category = Literal["r", "s", "th", "l", "cluster", "vowel"]
 Accent = Literal["rhotic", "non-rhotic"]
 
 SCORER = "spikevox-scorer"
-"""The bundled model that judges them."""
+"""The bundled model that scores them."""
 
 _VOWELS = "AA ɑ AE æ AH ʌ AO ɔ AW aʊ AY aɪ EH ɛ ER ɝ EY eɪ IH ɪ IY i OW oʊ OY ɔɪ UH ʊ UW u"
 _CONSONANTS = (
@@ -23,7 +22,7 @@ PHONES = tuple(_IPA)
 VOWELS = frozenset(_VOWELS.split()[::2])
 INDEX = {phone: index for index, phone in enumerate(PHONES)}
 BLANK = len(PHONES)
-"""CTC's "nothing new", and among a phone's alternatives its omission."""
+"""The CTC blank, and among a phone's alternatives its omission."""
 
 SOUNDS: dict[Category, frozenset[str]] = {
     "r": frozenset(["R", "ER"]),
@@ -34,21 +33,20 @@ SOUNDS: dict[Category, frozenset[str]] = {
 }
 
 
-@dataclass(frozen=True)
-class Row:
+class CategorySpec(NamedTuple):
     title: str
     threshold: float
     weights: tuple[float, float, float]
     """α, β and γ of equation 1."""
 
 
-TABLE: dict[Category, Row] = {
-    "r": Row("R sounds", 0.25, (0.5, 0.3, 0.2)),
-    "s": Row("S sounds", 0.30, (0.4, 0.4, 0.2)),
-    "th": Row("Th sounds", 0.35, (0.4, 0.3, 0.3)),
-    "l": Row("L sounds", 0.20, (0.5, 0.3, 0.2)),
-    "cluster": Row("Consonant clusters", 0.40, (0.3, 0.5, 0.2)),
-    "vowel": Row("Vowels", 0.25, (0.4, 0.3, 0.3)),
+TABLE: dict[Category, CategorySpec] = {
+    "r": CategorySpec("R sounds", 0.25, (0.5, 0.3, 0.2)),
+    "s": CategorySpec("S sounds", 0.30, (0.4, 0.4, 0.2)),
+    "th": CategorySpec("Th sounds", 0.35, (0.4, 0.3, 0.3)),
+    "l": CategorySpec("L sounds", 0.20, (0.5, 0.3, 0.2)),
+    "cluster": CategorySpec("Consonant clusters", 0.40, (0.3, 0.5, 0.2)),
+    "vowel": CategorySpec("Vowels", 0.25, (0.4, 0.3, 0.3)),
 }
 """In the order of their readout neurons."""
 CATEGORIES = tuple(TABLE)
@@ -64,7 +62,7 @@ def is_vowel(phone: str) -> bool:
 
 
 def is_weak(word: Sequence[str], at: int) -> bool:
-    """Whether this is a reduced vowel of a longer word, on which right speakers differ."""
+    """Whether this is a reduced vowel of a longer word, on which fluent speakers differ."""
     return word[at] in ("AH0", "IH0") and sum(map(is_vowel, word)) > 1
 
 
@@ -87,9 +85,5 @@ def is_coda_r(word: Sequence[str], at: int) -> bool:
 
 
 def categories_of(word: Sequence[str], at: int) -> list[Category]:
-    phone = bare(word[at])
-    return [
-        name
-        for name in CATEGORIES
-        if (in_cluster(word, at) if name == "cluster" else phone in SOUNDS[name])
-    ]
+    phone, cluster = bare(word[at]), in_cluster(word, at)
+    return [c for c in CATEGORIES if (cluster if c == "cluster" else phone in SOUNDS[c])]

@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from spikevox_neuro.apps.speech.analyser import Analyser, Audio
-from spikevox_neuro.apps.speech.result import Spent
+from spikevox_neuro.apps.audio.decoding import Audio
+from spikevox_neuro.apps.speech.analyser import Analyser
+from spikevox_neuro.apps.speech.result import PartCost
 from spikevox_neuro.pipeline.profile import profile
 from spikevox_neuro.pipeline.profile_result import Profile
 
 
 @dataclass(frozen=True)
 class SpeechProfile(Profile):
-    """A token is one step of the scorer."""
+    """A token is one time step of the scorer."""
 
     duration_s: float
-    request: list[Spent]
+    request: list[PartCost]
     """Each part of one whole request, the scorer last."""
 
 
@@ -30,10 +31,10 @@ def profile_speech(
     **settings: Any,
 ) -> SpeechProfile:
     """`settings` are those of `profile`."""
-    listening, model = analyser.listen(audio, text), analyser.pool.model
+    utterance, model = analyser.prepare(audio, text), analyser.pool.model
     backend = backend or analyser.pool.default
-    analysis = analyser.judge(listening, backend).analysis
-    lines = analyser.scorer_of(analyser.pool.model_on(backend)).sequences(listening)
+    analysis = analyser.score(utterance, backend).analysis
+    lines = analyser.scorer_of(analyser.pool.model_on(backend)).sequences(utterance)
     # Of the file, since neither decoders nor the scorer's features are the same on every machine.
     content = Path(audio).read_bytes() if isinstance(audio, str | Path) else audio
     digest = hashlib.sha256(repr(text).encode() + np.asarray(content).tobytes())

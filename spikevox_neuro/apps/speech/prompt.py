@@ -13,7 +13,7 @@ from spikevox_neuro.apps.speech.spelling import letter_spans
 from spikevox_neuro.errors import InputError
 
 MAX_CHARACTERS = 20_000
-_LONGEST_WORD = 50
+_MAX_WORD = 50
 _APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
 _LIGATURES = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "th"})
 _LETTER = r"[^\W\d_][\u0300-\u036f]*"
@@ -33,7 +33,7 @@ class Word:
     """As it stands in the prompt."""
     start: int
     forms: tuple[Phones, ...]
-    """Each of these is right."""
+    """Its accepted pronunciations."""
     sentence: int = 0
     guessed: bool = False
     """Whether the dictionary lacks it."""
@@ -42,24 +42,38 @@ class Word:
         """Each phone's span in `text`. The phones of a number or a sign all span the whole."""
         origin = [at for at, letter in enumerate(self.text) for _ in _plain(letter)]
         plain = _plain(self.text)
-        if not re.fullmatch("[a-z']+", plain) or len(plain) > _LONGEST_WORD:
+        if not re.fullmatch("[a-z']+", plain) or len(plain) > _MAX_WORD:
             return [(0, len(self.text))] * len(form)
         origin.append(len(self.text))
         spans = []
         for start, stop in letter_spans(plain, form):
             if start == stop:  # it shares a letter, as both phones of an x do
-                start = (
-                    start - 1 if start and plain[start - 1] == "x" else min(start, len(plain) - 1)
-                )
+                start = start - 1 if plain[:start].endswith("x") else min(start, len(plain) - 1)
                 stop = start + 1
             spans.append((origin[start], max(origin[stop], origin[start] + 1)))
         return spans
 
 
+@dataclass(frozen=True)
+class Prompt:
+    text: str
+    words: list[Word]
+
+    @classmethod
+    def of(
+        cls, text: str | None, accent: Accent, given: Sequence[GivenWord] | None = None
+    ) -> Prompt | None:
+        """`given` holds a manifest's phones, which replace the dictionary's."""
+        if given and any(word.phones for word in given):
+            text = text or " ".join(word.text for word in given)
+            return cls(text, _with_given_phones(text, given, accent))
+        return cls(text, read_prompt(text, accent)) if text and text.strip() else None
+
+
 def read_prompt(text: str, accent: Accent = "rhotic") -> list[Word]:
     if len(text) > MAX_CHARACTERS:
         raise InputError(
-            f"The prompt has {len(text):,} characters; the most is {MAX_CHARACTERS:,}."
+            f"The prompt has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}."
         )
     words: list[Word] = []
     sentence = end = 0
@@ -68,20 +82,14 @@ def read_prompt(text: str, accent: Accent = "rhotic") -> list[Word]:
             sentence += bool(_SENTENCE_END.search(text, end, match.start()))
         forms, known = _forms(match)
         end = match.end()
-        written = text[match.start() : end]
-        words.append(
-            Word(written, match.start(), lexicon.accepted(forms, accent), sentence, not known)
-        )
+        forms = lexicon.accepted(forms, accent)
+        words.append(Word(text[match.start() : end], match.start(), forms, sentence, not known))
     if not words:
         raise InputError("The prompt has no words.")
     return words
 
 
-def with_given_phones(
-    text: str | None, given: Sequence[GivenWord], accent: Accent = "rhotic"
-) -> tuple[str, list[Word]]:
-    """The prompt and its words, with a manifest's phones in place of the dictionary's."""
-    text = text or " ".join(word.text for word in given)
+def _with_given_phones(text: str, given: Sequence[GivenWord], accent: Accent) -> list[Word]:
     words = read_prompt(text, accent)
     if len(words) != len(given):
         words = [Word(m[0], m.start(), ()) for m in re.finditer(r"\S+", text)]
@@ -91,16 +99,16 @@ def with_given_phones(
         phones = tuple(phone.strip().upper() for phone in word.phones or ())
         if unknown := [phone for phone in phones if bare(phone) not in INDEX]:
             raise InputError(f"{unknown[0]!r} in {words[index].text!r} is not an ARPAbet phone.")
-        if len(phones) > 2 * _LONGEST_WORD:
-            raise InputError(f"{words[index].text!r} has more than {2 * _LONGEST_WORD} phones.")
+        if len(phones) > 2 * _MAX_WORD:
+            raise InputError(f"{words[index].text!r} has more than {2 * _MAX_WORD} phones.")
         if phones:
             words[index] = replace(words[index], forms=(phones,), guessed=False)
-    return text, words
+    return words
 
 
 def _forms(match: re.Match[str]) -> tuple[Sequence[Phones], bool]:
-    if len(match[0]) > _LONGEST_WORD:
-        raise InputError(f"The prompt's word {match[0][:20]}… has over {_LONGEST_WORD} characters.")
+    if len(match[0]) > _MAX_WORD:
+        raise InputError(f"The prompt's word {match[0][:20]}… has over {_MAX_WORD} characters.")
     if match["number"]:
         return [_spoken(reading) for reading in _readings(match)], True
     word = _plain(_SIGNS.get(match[0], match[0]))

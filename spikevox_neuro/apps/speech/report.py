@@ -1,19 +1,16 @@
-"""Analyses and comparisons for the terminal."""
+"""Analyses and backend comparisons for the terminal."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.text import Text
 
+from spikevox_neuro.apps.speech.batch import BatchComparison
 from spikevox_neuro.apps.speech.comparison import SpeechComparison
 from spikevox_neuro.apps.speech.phones import TABLE
-from spikevox_neuro.apps.speech.result import Analysis, PhoneResult, Spent
+from spikevox_neuro.apps.speech.result import Analysis, PartCost, PhoneResult
 from spikevox_neuro.reporting.document import Heading, Part, Table, printable, show
 from spikevox_neuro.reporting.units import energy, figure, share
-
-if TYPE_CHECKING:
-    from spikevox_neuro.apps.speech.batch import BatchComparison
 
 _UNSURE_BELOW = 80
 _BASIS = "Times are measured and operations counted; energy is estimated in the arithmetic view."
@@ -37,80 +34,45 @@ def _colour(phone: PhoneResult) -> str:
 
 
 def _analysis_parts(analysis: Analysis) -> list[Part]:
-    fluency, words = analysis.fluency, analysis.words
-    found = [
-        [
-            word.text,
-            f"/{p.ipa}/",
-            f"heard /{p.heard_ipa}/" if p.heard else str(p.error),
-            f"{p.start_s:.2f}",
-            f"{p.score:.0f}",
-        ]
-        for word in words
-        for p in word.phones
-        if p.flagged
-    ]
-    found += [
-        [
-            words[min(extra.word, len(words) - 1)].text,
-            f"/{extra.ipa}/",
-            "insertion",
-            f"{extra.start_s:.2f}",
-            "",
-        ]
-        for extra in analysis.insertions
-    ]
+    fluency, words, found, categories = analysis.fluency, analysis.words, [], []
+    for word, p in [(w, p) for w in words for p in w.phones if p.flagged]:
+        finding = f"heard /{p.heard_ipa}/" if p.heard else str(p.error)
+        found.append([word.text, f"/{p.ipa}/", finding, f"{p.start_s:.2f}", f"{p.score:.0f}"])
+    for extra in analysis.insertions:
+        word = words[min(extra.word, len(words) - 1)]
+        found.append([word.text, f"/{extra.ipa}/", "insertion", f"{extra.start_s:.2f}", ""])
     found += [[words[e.word].text, "", e.kind, f"{e.start_s:.2f}", ""] for e in fluency.events]
-    categories = [
-        [
-            TABLE[name].title,
-            c.status,
-            f"{c.flagged} of {c.phones}",
-            "" if c.score is None else f"{c.score:.2f} / {c.threshold:.2f}",
-            "" if c.confidence is None else f"{c.confidence:.0%}",
-        ]
-        for name, c in analysis.categories.items()
-    ]
+    for name, c in analysis.categories.items():
+        score = "" if c.score is None else f"{c.score:.2f} / {c.threshold:.2f}"
+        p_error = "" if c.confidence is None else f"{c.confidence:.0%}"
+        categories.append(
+            [TABLE[name].title, c.status, f"{c.flagged} of {c.phones}", score, p_error]
+        )
     return [
         f"Transcript: {analysis.transcript}",
         Heading(f"Score {analysis.score:.0f}; {analysis.issues} flagged; {analysis.severity}"),
         *[Table(["Word", "Sound", "Finding", "At, s", "Score"], found, 3)] * bool(found),
-        Table(
-            ["Category", "Status", "Flagged", "Eq. 1 / threshold", "Chance of error"], categories, 2
-        ),
+        Table(["Category", "Status", "Flagged", "Eq. 1 / threshold", "P(error)"], categories, 2),
         f"{fluency.words_per_minute:.0f} words a minute, {len(fluency.pauses)} pauses. "
         f"Scored by {analysis.scorer} on {analysis.backend}. {analysis.notice}",
     ]
 
 
-def cost_table(parts: Sequence[Spent]) -> Table:
-    whole = sum(part.energy_pj for part in parts)
-    rows = [
-        [
-            p.part,
-            figure(p.acs),
-            figure(p.macs),
-            figure(p.operations),
-            energy(p.energy_pj),
-            f"{p.energy_pj / whole:.3%}",
-        ]
-        for p in parts
-    ]
-    return Table(["Part", "ACs", "MACs", "All operations", "Energy, estimated", "Share"], rows)
-
-
-def request_parts(duration_s: float, parts: Sequence[Spent]) -> list[Part]:
-    front = sum(part.energy_pj for part in parts[:-1])
+def request_parts(duration_s: float, parts: Sequence[PartCost]) -> list[Part]:
+    front, scorer, rows = sum(part.energy_pj for part in parts[:-1]), parts[-1].energy_pj, []
+    for p in parts:
+        counts = map(figure, (p.acs, p.macs, p.operations))
+        rows.append([p.part, *counts, energy(p.energy_pj), f"{p.energy_pj / (front + scorer):.3%}"])
     return [
         Heading(f"The whole request: {duration_s:g} s of speech"),
-        cost_table(parts),
-        f"The front end, which is not spiking, needs {figure(front / parts[-1].energy_pj)} times "
+        Table(["Part", "ACs", "MACs", "All operations", "Energy, estimated", "Share"], rows),
+        f"The front end, which is not spiking, needs {figure(front / scorer)} times "
         "the scorer's energy in the arithmetic view.",
     ]
 
 
 def comparison_parts(result: SpeechComparison) -> list[Part]:
-    runs, shared = result.backends, sum(part.energy_pj for part in result.front_end)
+    runs, front_end = result.backends, sum(part.energy_pj for part in result.front_end)
     rows = [
         [
             run.backend,
@@ -120,20 +82,12 @@ def comparison_parts(result: SpeechComparison) -> list[Part]:
             "identical" if run.identical else share(run.flag_agreement),
             f"{1000 * run.seconds:.1f} ms",
             energy(run.cost.energy_pj),
-            energy(run.cost.energy_pj + shared),
+            energy(run.cost.energy_pj + front_end),
         ]
         for run in runs
     ]
-    header = [
-        "Backend",
-        "Model",
-        "Score",
-        "Flagged",
-        f"Flags as {runs[0].backend}",
-        "Time",
-        "Scorer",
-        "Request",
-    ]
+    agreement = f"Flags as {runs[0].backend}"
+    header = ["Backend", "Model", "Score", "Flagged", agreement, "Time", "Scorer", "Request"]
     return [
         Heading(f"{result.duration_s:g} s of speech on each backend"),
         Table(header, rows, 2),

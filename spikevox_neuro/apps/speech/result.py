@@ -22,7 +22,7 @@ class PhoneResult(BaseModel):
     categories: list[Category]
     """Those that the phone belongs to, flagged or not."""
     confidence: float
-    """The phone heads' belief that it was said: p in equation 1."""
+    """Its posterior: p in equation 1."""
     start_s: float
     end_s: float
     letters: tuple[int, int]
@@ -87,7 +87,7 @@ class CategoryResult(BaseModel):
     flagged: int
     threshold: float
     confidence: float | None = None
-    """The chance that at least one of its phones was said wrongly."""
+    """The probability that at least one of its phones was mispronounced."""
     accuracy: float | None = None
     """The mean score of its phones."""
     score: float | None = None
@@ -98,7 +98,7 @@ class CategoryResult(BaseModel):
 
 
 @dataclass(frozen=True)
-class Spent:
+class PartCost:
     """Counted operations of one part of a request, and their estimated arithmetic energy."""
 
     part: str
@@ -113,7 +113,7 @@ class Analysis(BaseModel):
     backend: str
     scorer: str
     transcript: str
-    """What wav2vec 2.0 heard, whatever the prompt."""
+    """The front end's own, whatever the prompt."""
     prompt: str
     prompted: bool
     accent: Accent
@@ -128,5 +128,5 @@ class Analysis(BaseModel):
     words: list[WordResult]
     insertions: list[Insertion]
     fluency: Fluency
-    cost: list[Spent]
+    cost: list[PartCost]
     notice: str = NOTICE

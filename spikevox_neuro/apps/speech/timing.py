@@ -1,22 +1,23 @@
-"""When each phone sounds, and what else was heard between the expected ones."""
+"""When each phone sounds, and which sounds were inserted between the expected ones."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spikevox_neuro.apps.speech.alignment import Alignment, Floats, Ints
+from spikevox_neuro.apps.speech.alignment import Alignment
+from spikevox_neuro.apps.speech.frames import Floats, Ints
 from spikevox_neuro.apps.speech.phones import BLANK
 
 _BELOW_SPEECH_DB, _ABOVE_NOISE_DB = 30, 6
-_SURE = np.log(0.5)
+_MIN_LOG_P = np.log(0.5)
 _LEAD = 2
-"""Frames by which a sound may begin before the heads fire for it."""
+"""Frames by which a sound may begin before its CTC peak."""
 
 
 @dataclass(frozen=True)
 class Extra:
-    """Phones that were heard in a row and belong to no expected one."""
+    """Consecutive decoded phones that belong to no expected one."""
 
     labels: list[int]
     start: int
@@ -33,13 +34,13 @@ class Timing:
     stops: Ints
     level: Floats
     """dB above the level that counts as silence."""
-    speech: float
+    speech_level: float
     """That level, for loud speech."""
     extras: list[Extra]
 
 
 def timing_of(level: Floats, log_p: Floats, alignment: Alignment) -> Timing:
-    """The heads fire briefly near a phone's start, so it lasts until the next sound or silence."""
+    """CTC peaks briefly near a phone's start, so it lasts until the next sound or silence."""
     best = log_p.argmax(axis=1)
     speech = np.percentile(level[best != BLANK], 90)
     floor = min(np.percentile(level, 3) + _ABOVE_NOISE_DB, speech - 15)
@@ -69,7 +70,7 @@ def _extras(best: Ints, top: Floats, alignment: Alignment) -> list[Extra]:
         taken[start:stop] = True
     found: list[Extra] = []
     for start, stop in zip(*runs(best), strict=True):
-        if best[start] == BLANK or taken[start:stop].any() or top[start:stop].max() < _SURE:
+        if best[start] == BLANK or taken[start:stop].any() or top[start:stop].max() < _MIN_LOG_P:
             continue
         before = int(np.searchsorted(alignment.stops, start, "right"))
         labels = [int(best[start])]

@@ -57,7 +57,7 @@ def test_a_playlist_cannot_open_another_file(listing, tmp_path, monkeypatch):
 
 def test_decoding_stops_at_the_limit():
     with pytest.raises(api.InputError, match="longer than 2 seconds"):
-        decode(encoded(np.zeros(4 * RATE), "flac", "flac"), most_seconds=2)
+        decode(encoded(np.zeros(4 * RATE), "flac", "flac"), max_seconds=2)
 
 
 @given(st.lists(st.tuples(st.integers(0, 400), st.integers(0, 255)), max_size=6), st.booleans())
@@ -66,7 +66,7 @@ def test_a_damaged_file_decodes_or_is_refused(changes, wav):
     for place, value in changes:
         data[place] = value
     with contextlib.suppress(api.InputError):
-        assert np.isfinite(decode(bytes(data), most_seconds=5)).all()
+        assert np.isfinite(decode(bytes(data), max_seconds=5)).all()
 
 
 def test_a_manifest_as_windows_saves_it_and_with_bad_rows(tmp_path):

@@ -10,21 +10,21 @@ from scipy.special import log_softmax
 from spikevox_neuro.apps.speech import ctc, equations
 from spikevox_neuro.apps.speech.alignment import align, alternatives
 from spikevox_neuro.apps.speech.phones import BLANK, INDEX, PHONES
-from spikevox_neuro.apps.speech.scoring import pieces
-from spikevox_neuro.apps.speech.training import errors
+from spikevox_neuro.apps.speech.scoring import chunk_lengths
+from spikevox_neuro.apps.speech.training import phone_errors as errors
 from spikevox_neuro.apps.speech.transcript import Transcript
 
 RED_CAT = [[("R", "EH1", "D")], [("K", "AE1", "T")]]
 
 
-def heard(phones):
-    """Sure frames: each phone, and then two blanks."""
+def posteriors(phones):
+    """Confident frames: each phone, and then two blanks."""
     labels = [label for phone in phones.split() for label in (INDEX[phone], BLANK, BLANK)]
     return log_softmax(12 * np.eye(BLANK + 1, dtype=np.float32)[labels], axis=1)
 
 
 def best(phones, words=RED_CAT):
-    log_p = heard(phones)
+    log_p = posteriors(phones)
     found = alternatives(log_p, align(log_p, words)).argmax(axis=1)
     return " ".join((*PHONES, "-")[label] for label in found)
 
@@ -44,12 +44,12 @@ def test_each_expected_phone_gets_what_was_said_in_its_place(said, found):
 
 def test_the_pronunciation_that_fits_is_chosen():
     either = [[("IY1", "DH", "ER0"), ("AY1", "DH", "ER0")]]
-    assert align(heard("AY DH ER"), either).forms == [either[0][1]]
+    assert align(posteriors("AY DH ER"), either).forms == [either[0][1]]
 
 
 def test_a_text_far_longer_than_the_search_band_stays_aligned():
     count = ctc.BAND // 5
-    found = align(heard(" ".join(["R EH D K AE T"] * count)), RED_CAT * count)
+    found = align(posteriors(" ".join(["R EH D K AE T"] * count)), RED_CAT * count)
     assert found.starts.tolist() == list(range(0, 18 * count, 3))
 
 
@@ -71,9 +71,9 @@ def test_equations_1_to_3_by_hand():
     membranes = reference.copy()
     membranes[1, 64:80] = -1  # a quarter of them at right angles to the reference
     terms = equations.terms("s", np.array([0.2, 1.0]), spikes, membranes, reference)
-    assert (terms.doubt, terms.density, terms.mismatch) == pytest.approx((0.4, 0.25, 0.25))
-    assert terms.score("s") == pytest.approx(0.4 * 0.4 + 0.4 * 0.25 + 0.2 * 0.25)
-    assert equations.terms("r", np.ones(2), spikes, membranes, reference).score("r") == 0
+    assert (terms.uncertainty, terms.density, terms.mismatch) == pytest.approx((0.4, 0.25, 0.25))
+    assert terms.score == pytest.approx(0.4 * 0.4 + 0.4 * 0.25 + 0.2 * 0.25)
+    assert equations.terms("r", np.ones(2), spikes, membranes, reference).score == 0
 
 
 def test_equation_16():
@@ -82,19 +82,21 @@ def test_equation_16():
 
 
 @given(st.lists(st.integers(1, 12), min_size=1, max_size=60))
-def test_pieces_hold_every_phone_and_cut_no_word(sizes):
-    ends = np.cumsum(pieces(np.repeat(np.arange(len(sizes)), sizes)))
+def test_chunks_hold_every_phone_and_cut_no_word(sizes):
+    ends = np.cumsum(chunk_lengths(np.repeat(np.arange(len(sizes)), sizes)))
     assert ends[-1] == sum(sizes)
     assert set(ends) <= set(np.cumsum(sizes))
 
 
 @pytest.mark.parametrize("kind", errors.KINDS)
-def test_a_swapped_prompt_with_its_slip_is_what_was_said(kind):
+def test_a_swapped_prompt_with_its_error_is_what_was_said(kind):
     said = ("W", "IH1", "TH", "F", "UW1", "L")
     found = errors.swaps(said[3:] if kind == "cluster deletion" else said, kind)
     assert found
-    for prompt, slip in found:
-        assert said[-len(errors.said_as(prompt, slip)) :] == errors.said_as(prompt, slip) != prompt
+    for prompt, error in found:
+        assert (
+            said[-len(errors.said_as(prompt, error)) :] == errors.said_as(prompt, error) != prompt
+        )
 
 
 @pytest.mark.parametrize(
@@ -106,11 +108,11 @@ def test_a_swapped_prompt_with_its_slip_is_what_was_said(kind):
         ("RED", [3, 4, 5], []),
     ],
 )
-def test_the_transcript_bears_out_sounds_and_not_letters(spelled, unspelled, unknown):
-    letters, log_p = ["<pad>", *"|ACDEGRTW"], heard("R EH D K AE T")
+def test_the_transcript_is_compared_by_sounds_and_not_letters(spelled, unspelled, unknown):
+    letters, log_p = ["<pad>", *"|ACDEGRTW"], posteriors("R EH D K AE T")
     first, _, second = spelled.partition("|")
     frames = [letters.index(c) if c != " " else 0 for c in f"{first:7}| {second:9}"]
     transcript = Transcript.of(log_softmax(12 * np.eye(10)[frames], axis=1), letters)
     assert transcript.text == spelled.replace("|", " ")
-    marks = transcript.testimony(align(log_p, RED_CAT), "rhotic")[1]
-    assert [np.flatnonzero(column).tolist() for column in marks.T[::2]] == [unspelled, unknown]
+    flags = transcript.features(align(log_p, RED_CAT), "rhotic")[1]
+    assert [np.flatnonzero(column).tolist() for column in flags.T[::2]] == [unspelled, unknown]

@@ -12,13 +12,11 @@ from support import ROOT, random_weights, shared
 from spikevox_neuro import api
 from spikevox_neuro.apps.audio.decoding import RATE, as_wav, decode
 from spikevox_neuro.apps.audio.manifest import good_rows
-from spikevox_neuro.apps.speech import acoustic_shape
-from spikevox_neuro.apps.speech import cost as spending
 from spikevox_neuro.apps.speech.fluency import KINDS
 from spikevox_neuro.apps.speech.training import splicing
-from spikevox_neuro.apps.speech.wav2vec import Wav2Vec
+from spikevox_neuro.apps.speech.wav2vec.model import NAME, Wav2Vec, forward_count
 
-SLIPS = [("red", "R"), ("rabbit", "R"), ("think", "TH")]
+ERRORS = [("red", "R"), ("rabbit", "R"), ("think", "TH")]
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +24,7 @@ def right(analyser):
     return analyser.analyze(RIGHT, SENTENCE)
 
 
-def test_right_speech_is_clear(right):
+def test_correct_speech_is_clear(right):
     assert (right.severity, flags_of(right), right.fluency.events) == ("none", [], [])
     assert right.transcript == SENTENCE[:-1].upper()
     assert all(c.status == "clear" and c.confidence < 0.2 for c in right.categories.values())
@@ -36,7 +34,7 @@ def test_right_speech_is_clear(right):
 
 
 def test_the_wrong_sounds_are_flagged_and_no_others(wrong):
-    assert (flags_of(wrong), wrong.severity) == (SLIPS, "mild")
+    assert (flags_of(wrong), wrong.severity) == (ERRORS, "mild")
     assert wrong.transcript != SENTENCE[:-1].upper()
     assert wrong.words[1].phones[0].heard == "W"
     r, s = wrong.categories["r"], wrong.categories["s"]
@@ -47,27 +45,27 @@ def test_the_wrong_sounds_are_flagged_and_no_others(wrong):
 
 
 def test_lava_gives_sims_analysis_and_the_float_backends_its_flags(analyser):
-    heard = analyser.listen(WRONG, SENTENCE)
+    utterance = analyser.prepare(WRONG, SENTENCE)
     sim, lava, cpu, dense = (
-        analyser.judge(heard, name).analysis for name in ("sim", "lava", "cpu", "dense")
+        analyser.score(utterance, name).analysis for name in ("sim", "lava", "cpu", "dense")
     )
     assert lava.model_copy(update={"backend": "sim"}) == sim
-    assert flags_of(cpu) == flags_of(dense) == SLIPS
+    assert flags_of(cpu) == flags_of(dense) == ERRORS
     assert (sim.scorer, dense.scorer) == ("spikevox-scorer", "dense-scorer")
     assert sim.cost[-1].macs == 0
     assert dense.cost[-1].energy_pj > 10 * sim.cost[-1].energy_pj
 
 
-def test_the_dense_scorer_flags_nothing_in_right_speech(analyser):
-    assert flags_of(analyser.judge(analyser.listen(RIGHT, SENTENCE), "dense").analysis) == []
+def test_the_dense_scorer_flags_nothing_in_correct_speech(analyser):
+    assert flags_of(analyser.score(analyser.prepare(RIGHT, SENTENCE), "dense").analysis) == []
 
 
 def test_the_scorers_are_small_and_of_one_size():
-    ours, twin = (
+    ours, dense = (
         sum(w.size for w in api.load_model(name).weights().values())
         for name in ("spikevox-scorer", "dense-scorer")
     )
-    assert 0.9 * twin < ours < min(1.1 * twin, 1.2e6)
+    assert 0.9 * dense < ours < min(1.1 * dense, 1.2e6)
 
 
 def test_the_front_end_is_the_transformers_model_and_is_counted_as_torch_counts_it():
@@ -75,11 +73,11 @@ def test_the_front_end_is_the_transformers_model_and_is_counted_as_torch_counts_
     from transformers import Wav2Vec2ForCTC
 
     samples = torch.from_numpy(decode(WORD))
-    theirs = Wav2Vec2ForCTC.from_pretrained(acoustic_shape.NAME, attn_implementation="eager")
+    theirs = Wav2Vec2ForCTC.from_pretrained(NAME, attn_implementation="eager")
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
         wanted = theirs(((samples - samples.mean()) / samples.std())[None]).logits[0]
     assert torch.allclose(Wav2Vec(precision="fp32")(samples)[1], wanted, atol=0.02)
-    counted = spending.acoustic_count([len(wanted)]).macs
+    counted = forward_count(len(wanted)).macs
     assert counted == pytest.approx(counter.get_total_flops() / 2, rel=0.02)
 
 
@@ -91,7 +89,7 @@ def test_bf16_keeps_the_last_layers_attention():
 
 def test_int8_flags_the_same_sounds():
     with api.Analyser(precision="int8") as analyser:
-        assert flags_of(analyser.analyze(WRONG, SENTENCE)) == SLIPS
+        assert flags_of(analyser.analyze(WRONG, SENTENCE)) == ERRORS
 
 
 def test_without_a_prompt_and_with_categories_missing(analyser):
@@ -108,9 +106,9 @@ def test_length_alone_does_not_make_it_worse(analyser):
 
 
 def test_a_word_left_out_and_a_word_added(analyser):
-    heard = analyser.analyze(RIGHT, SENTENCE.replace("sun", "warm sun").replace("red ", ""))
-    assert [word.text for word in heard.words if word.omitted] == ["warm"]
-    assert [extra.word for extra in heard.insertions] == [1]
+    result = analyser.analyze(RIGHT, SENTENCE.replace("sun", "warm sun").replace("red ", ""))
+    assert [word.text for word in result.words if word.omitted] == ["warm"]
+    assert [extra.word for extra in result.insertions] == [1]
 
 
 def test_an_r_that_the_accent_drops_is_not_flagged(analyser):
@@ -121,9 +119,9 @@ def test_an_r_that_the_accent_drops_is_not_flagged(analyser):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_spliced_dysfluency_is_found_where_it_is(analyser, kind):
-    samples, heard = decode(RIGHT), analyser.listen(RIGHT, SENTENCE)
-    made = splicing.splice(samples, heard, range(2, 3), kind, np.random.default_rng(1))
-    sound, ((start, end),) = splicing.spliced(samples, [made])
+    samples, utterance = decode(RIGHT), analyser.prepare(RIGHT, SENTENCE)
+    splice = splicing.splice(samples, utterance, range(2, 3), kind, np.random.default_rng(1))
+    sound, ((start, end),) = splicing.spliced(samples, [splice])
     (event,) = analyser.analyze(sound, SENTENCE).fluency.events
     assert (event.kind, event.word) == (kind, 2)
     assert start / RATE < (event.start_s + event.end_s) / 2 < end / RATE + 0.3
@@ -137,14 +135,14 @@ def test_a_pause_at_a_comma_is_no_block(analyser, right):
     assert (fluency.events, len(fluency.pauses)) == ([], 1)
 
 
-def test_silence_around_the_speech_is_not_heard_and_only_moves_its_times(analyser):
+def test_silence_around_the_speech_is_trimmed_and_only_moves_its_times(analyser):
     short, long = (analyser.analyze(np.pad(decode(WORD), s * RATE), WORDS) for s in (1, 5))
     assert [p.score for p in phones_of(long)] == [p.score for p in phones_of(short)]
     assert long.words[1].end_s == pytest.approx(short.words[1].end_s + 4)
     assert long.cost[0] == short.cost[0]
 
 
-def test_a_quiet_word_after_loud_ones_is_still_heard(analyser):
+def test_a_quiet_word_after_loud_ones_is_still_transcribed(analyser):
     quiet = decode(WORD) * 10 ** (-26 / 20)
     result = analyser.analyze(np.append(decode(RIGHT), quiet), f"{SENTENCE} {WORDS}")
     assert result.transcript.endswith("YELLOW LEMON")
@@ -158,7 +156,7 @@ def test_a_loud_click_does_not_hide_quiet_speech(analyser):
 def test_a_scorer_that_the_first_release_built_still_scores():
     with api.Analyser(ROOT / "tests" / "formats" / "scorer-1" / "spikevox-scorer.h5") as stored:
         assert flags_of(stored.analyze(RIGHT, SENTENCE)) == []
-        assert set(SLIPS) <= set(flags_of(stored.analyze(WRONG, SENTENCE)))
+        assert set(ERRORS) <= set(flags_of(stored.analyze(WRONG, SENTENCE)))
 
 
 def noise(swing):
@@ -211,7 +209,7 @@ def test_backends_are_compared_over_a_folder(spikevox, tmp_path):
     a, b, c = found["recordings"]
     assert (found["scored"], c["audio"], "not audio" in c["error"]) == (2, "c.wav", True)
     sim, dense = found["backends"]
-    assert sim["issues"] == a["backends"][0]["issues"] >= len(SLIPS)
+    assert sim["issues"] == a["backends"][0]["issues"] >= len(ERRORS)
     assert (sim["identical"], dense["identical"]) == (2, 0)
     assert sim["energy_pj"] == sum(one["backends"][0]["cost"]["energy_pj"] for one in (a, b))
     assert "2 of 3 recordings" in spikevox("compare", "--manifest", "takes", "--backends", "sim")

@@ -1,4 +1,4 @@
-"""A labelled training recording, and its frames in the work folder."""
+"""A labelled training recording, and its encoding in the work folder."""
 
 import re
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from typing import Literal
 from safetensors.numpy import load_file, save
 
 from spikevox_neuro.apps.audio.decoding import Samples
-from spikevox_neuro.apps.speech.frames import Frames
+from spikevox_neuro.apps.speech.wav2vec.encoding import Encoding
 from spikevox_neuro.outputs import write_file
 
 
@@ -28,14 +28,16 @@ class Recording:
     def path(self, work: Path) -> Path:
         return work / "frames" / f"{self.name}.safetensors"
 
-    def keep(self, work: Path, frames: Frames) -> None:
-        write_file(self.path(work), save(vars(frames)), None)
+    def save(self, work: Path, encoding: Encoding) -> None:
+        write_file(self.path(work), save(vars(encoding)), None)
 
-    def frames(self, work: Path) -> Frames:
-        return Frames(**load_file(self.path(work)))
+    def load(self, work: Path) -> Encoding:
+        return Encoding(**load_file(self.path(work)))
 
 
 Planned = tuple[Recording, Callable[[], Samples]]
+"""A recording, and how to get its samples."""
+Report = Callable[[str], None]
 
 
 def words_of(line: str) -> list[str]:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 from scipy.signal import correlate
 
 from spikevox_neuro.apps.audio.decoding import RATE, Samples
-from spikevox_neuro.apps.speech.acoustic_shape import HOP
-from spikevox_neuro.apps.speech.listening import Listening
+from spikevox_neuro.apps.speech.frames import HOP
 from spikevox_neuro.apps.speech.phones import PHONES, VOWELS
 from spikevox_neuro.apps.speech.result import Dysfluency
+from spikevox_neuro.apps.speech.utterance import AlignedSpeech
 
 _HELD = VOWELS | {"S", "Z", "SH", "F", "M", "N", "L", "R", "W"}
 _FADE = RATE // 200
@@ -25,15 +26,11 @@ class Splice:
 
 
 def splice(
-    samples: Samples,
-    heard: Listening,
-    words: range,
-    kind: Dysfluency,
-    random: np.random.Generator,
+    samples: Samples, speech: AlignedSpeech, words: range, kind: Dysfluency, random: Generator
 ) -> Splice | None:
     """A dysfluency in one of `words`, or None if none of them can have one of this kind."""
-    alignment = heard.evidence.alignment
-    starts, stops = heard.timing.starts * HOP, heard.timing.stops * HOP
+    alignment = speech.alignment
+    starts, stops = speech.timing.starts * HOP, speech.timing.stops * HOP
     parts = [np.flatnonzero((alignment.words == word) & alignment.spoken) for word in words]
     if kind == "prolongation":
         held = [at for own in parts for at in own if PHONES[alignment.phones[at]] in _HELD]
@@ -77,7 +74,7 @@ def _faded(piece: Samples) -> Samples:
     return np.asarray(piece * np.minimum(1, ramp), np.float32)
 
 
-def _sustained(samples: Samples, middle: int, length: int, random: np.random.Generator) -> Samples:
+def _sustained(samples: Samples, middle: int, length: int, random: Generator) -> Samples:
     """Overlapping grains from around `middle`, each shifted to continue the one before."""
     size, reach = RATE // 40, RATE // 100
     samples, middle = np.pad(samples, 2 * size), middle + 2 * size

@@ -1,8 +1,7 @@
-"""Misarticulations on demand: a synthetic voice says a text with chosen phones changed."""
+"""Synthetic speech with chosen phones changed, and augmentation by speed, reverb and noise."""
 
 import re
 from collections.abc import Mapping, Sequence
-from difflib import SequenceMatcher
 
 import numpy as np
 from scipy.signal import fftconvolve, firwin2, lfilter
@@ -10,7 +9,8 @@ from scipy.signal import fftconvolve, firwin2, lfilter
 from spikevox_neuro.apps.audio.decoding import RATE, Samples, resampled
 from spikevox_neuro.apps.audio.voice import Voice
 from spikevox_neuro.apps.speech.phones import PHONES, VOWELS, ipa, is_vowel
-from spikevox_neuro.apps.speech.training.errors import Slip
+from spikevox_neuro.apps.speech.training.phone_errors import PhoneError
+from spikevox_neuro.apps.speech.transcript import matches
 
 # All these voices were trained on eSpeak's British symbols, whatever their speaker's accent.
 _SPOKEN = {phone: ipa(phone) for phone in PHONES}
@@ -21,27 +21,25 @@ _BANDS = (0, 300, 800, 1600, 3000, 5000, RATE // 2)
 
 
 def spoken(
-    voice: Voice, text: str, words: Sequence[Sequence[str]], made: Mapping[int, Slip]
+    voice: Voice, text: str, words: Sequence[Sequence[str]], errors: Mapping[int, PhoneError]
 ) -> str | None:
-    """The voice's symbols for `text` with each word's slip, or None if one has no clear place."""
+    """The voice's symbols for `text` with each word's error, or None if one has no clear place."""
     symbols = "".join(voice.phonemes(text)).split()
     if len(symbols) != len(words):  # eSpeak runs some short words together
         return None
-    for index, slip in made.items():
+    for index, error in errors.items():
         units = list(_UNIT.finditer(symbols[index]))
         theirs = [_CONSONANTS.get(unit[0], "vowel") for unit in units]
         ours = ["vowel" if is_vowel(phone) else phone for phone in words[index]]
-        blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
-        places = {a + step: b + step for a, b, size in blocks for step in range(size)}
-        around = range(max(0, slip.at - 1), min(len(ours), slip.at + 2))
+        places = matches(ours, theirs)
+        around = range(max(0, error.at - 1), min(len(ours), error.at + 2))
         if any(at not in places for at in around):
             return None
-        unit = units[places[slip.at]]
-        if unit[0] == _SPOKEN[slip.said]:
+        unit = units[places[error.at]]
+        if unit[0] == _SPOKEN[error.said]:
             return None
-        symbols[index] = (
-            unit.string[: unit.start()] + _SPOKEN[slip.said] + unit.string[unit.end() :]
-        )
+        word = symbols[index]
+        symbols[index] = word[: unit.start()] + _SPOKEN[error.said] + word[unit.end() :]
     return " ".join(symbols)
 
 
@@ -51,7 +49,7 @@ def as_another_speaker(samples: Samples, size: float) -> Samples:
 
 
 def in_a_room(samples: Samples, random: np.random.Generator) -> Samples:
-    """With some coloured noise, and now and then an echo or an odd tone."""
+    """With some coloured noise, and now and then reverberation or a random equaliser."""
     sound = samples
     if random.random() < 0.5:
         gains = 10 ** (random.normal(0, 5, len(_BANDS)) / 20)

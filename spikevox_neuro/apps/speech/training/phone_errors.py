@@ -1,4 +1,4 @@
-"""The errors that training and evaluation make on purpose, and which words may carry them."""
+"""Synthetic errors for training and evaluation, and which words may carry them."""
 
 import zlib
 from collections.abc import Sequence
@@ -7,27 +7,10 @@ from itertools import takewhile
 
 import numpy as np
 
-from spikevox_neuro.apps.speech.phones import (
-    VOWELS,
-    Category,
-    bare,
-    in_cluster,
-    is_coda_r,
-    is_vowel,
-)
+from spikevox_neuro.apps.speech.phones import VOWELS, bare, in_cluster, is_coda_r, is_vowel
 
 OMITTED = ""
-
-KINDS: dict[str, Category | None] = {
-    "r→w": "r",
-    "s→th": "s",
-    "th→f": "th",
-    "l→w": "l",
-    "cluster deletion": "cluster",
-    "vowel swap": "vowel",
-    "other": None,
-}
-"""Each kind of error, and the category that should catch it."""
+KINDS = ("r→w", "s→th", "th→f", "l→w", "cluster deletion", "vowel swap", "other")
 
 _SINGLE = {"r→w": ("R", "W"), "s→th": ("S", "TH"), "th→f": ("TH", "F"), "l→w": ("L", "W")}
 _CONFUSED = """
@@ -53,7 +36,7 @@ _DRILLED_VOWELS = 0.4
 
 
 @dataclass(frozen=True)
-class Slip:
+class PhoneError:
     """The phone at `at` of a word was said as `said`."""
 
     at: int
@@ -62,11 +45,11 @@ class Slip:
 
 
 def is_held_out(word: str) -> bool:
-    """A third of all words never carry a made error in training; evaluation uses only those."""
+    """A third of all words have no synthetic error in training; evaluation uses only those."""
     return zlib.crc32(word.lower().encode()) % 3 == 0
 
 
-def slips(word: Sequence[str], kind: str) -> list[Slip]:
+def possible_errors(word: Sequence[str], kind: str) -> list[PhoneError]:
     """Every way to make an error of this kind in a word."""
     found = []
     for at, phone in enumerate(word):
@@ -86,33 +69,33 @@ def slips(word: Sequence[str], kind: str) -> list[Slip]:
             options = [*_OTHER[phone], *[OMITTED] * (len(word) > 2)]
         # A phone said like its neighbour would just be lost in it.
         beside = {bare(near) for near in word[max(0, at - 1) : at + 2]}
-        found += [Slip(at, said, kind) for said in options if said not in beside]
+        found += [PhoneError(at, said, kind) for said in options if said not in beside]
     return found
 
 
-def garbled(word: Sequence[str], random: np.random.Generator) -> Slip | None:
+def garbled(word: Sequence[str], random: np.random.Generator) -> PhoneError | None:
     """Another stressed vowel, or any consonant for one beside a vowel: most often a hard one."""
     said = str(random.choice(_DRILLED))
     options = [
-        Slip(at, said, "other")
+        PhoneError(at, said, "other")
         for at, phone in enumerate(word)
         if not is_vowel(phone) and not is_coda_r(word, at) and not in_cluster(word, at)
         if said not in word[max(0, at - 1) : at + 2]
         if said not in (("R", "W", "Y", "HH") if at == len(word) - 1 else ("NG",))
     ]
     if not options or random.random() < _DRILLED_VOWELS:
-        options = slips(word, "vowel swap")
+        options = possible_errors(word, "vowel swap")
     return options[random.integers(len(options))] if options else None
 
 
-def said_as(word: Sequence[str], slip: Slip) -> tuple[str, ...]:
-    stress = word[slip.at][2:] if is_vowel(slip.said) else ""
-    said = [slip.said + stress] if slip.said else []
-    return (*word[: slip.at], *said, *word[slip.at + 1 :])
+def said_as(word: Sequence[str], error: PhoneError) -> tuple[str, ...]:
+    stress = word[error.at][2:] if is_vowel(error.said) else ""
+    said = [error.said + stress] if error.said else []
+    return (*word[: error.at], *said, *word[error.at + 1 :])
 
 
-def swaps(said: Sequence[str], kind: str) -> list[tuple[tuple[str, ...], Slip]]:
-    """Every prompt for which a rightly spoken word would be an error of this kind."""
+def swaps(said: Sequence[str], kind: str) -> list[tuple[tuple[str, ...], PhoneError]]:
+    """Every prompt for which a correctly spoken word would be an error of this kind."""
     found = []
     for at in range(len(said) + 1):
         here = said[at] if at < len(said) else ""
@@ -126,9 +109,9 @@ def swaps(said: Sequence[str], kind: str) -> list[tuple[tuple[str, ...], Slip]]:
         elif kind == "other" and not here and is_vowel(said[-1]):
             prompts = [(*said, new) for new in ("T", "D", "K", "P", "N", "M", "S", "Z", "V")]
         found += [
-            (prompt, slip)
+            (prompt, error)
             for prompt in prompts
-            for slip in slips(prompt, kind)
-            if slip.at == at and said_as(prompt, slip) == tuple(said)
+            for error in possible_errors(prompt, kind)
+            if error.at == at and said_as(prompt, error) == tuple(said)
         ]
     return found

@@ -1,7 +1,7 @@
 """wav2vec 2.0's forward pass for inference, in the fastest arithmetic that the CPU has.
 
 Every convolution but one is a matrix product here, so that one class decides the precision.
-A test holds it to the `transformers` model, whose import alone takes longer than an analysis.
+A test compares it with the `transformers` model, whose import alone takes longer than an analysis.
 """
 
 import hashlib
@@ -19,19 +19,19 @@ from scipy.linalg import hadamard
 from torch import Tensor
 from torch.nn import functional
 
-from spikevox_neuro.apps.speech.acoustic_shape import (
-    ALPHABET,
-    CONVOLUTIONS,
-    HEADS,
-    LAYERS,
-    NAME,
-    REVISION,
-    WEIGHTS_SHA256,
-    WIDTH,
-)
 from spikevox_neuro.cpu import cpu_features
 from spikevox_neuro.errors import InputError
+from spikevox_neuro.ir.counts import Count
 from spikevox_neuro.models import hub
+
+NAME, REVISION = "facebook/wav2vec2-base-960h", "22aad52d435eb6dbaf354bdad9b0da84ce7d6156"
+WEIGHTS_SHA256 = "8aa76ab2243c81747a1f832954586bc566090c83a0ac167df6f31f0fa917d74a"
+ALPHABET = ["<pad>", "<s>", "</s>", "<unk>", *"|ETAONIHSRDLUMWCFGYPBVK'XJQZ"]
+"""The phone heads were trained on these weights and letters, and mean nothing with others."""
+CONVOLUTIONS = ((10, 5), (3, 2), (3, 2), (3, 2), (3, 2), (2, 2), (2, 2))
+"""Size and stride of each layer of the feature encoder."""
+CHANNELS, WIDTH, HIDDEN, LAYERS, HEADS = 512, 768, 3072, 12, 12
+POSITION_SIZE, POSITION_GROUPS = 128, 16
 
 Precision = Literal["fp32", "bf16", "int8"]
 _EPS = 1e-5
@@ -39,7 +39,7 @@ _FIRST_NORM = "feature_extractor.conv_layers.0.layer_norm"
 _ROTATION = torch.tensor(hadamard(64) / 8, dtype=torch.float32)
 _ROWS = 16
 """Products are padded to a multiple of this many rows."""
-_PIECE = 512
+_CHUNK = 512
 """Rows convolved at a time, so that they stay in the cache."""
 
 
@@ -49,37 +49,53 @@ def best_precision() -> Precision:
     return "int8" if cpu_features() & {"avx512vnni", "avxvnni"} else "fp32"
 
 
+def forward_count(frames: int) -> Count:
+    """One forward pass, from the model's sizes. A GELU or an exponential is one look-up."""
+    d, length, macs, activations = WIDTH, frames, 0, 0
+    for index, (size, stride) in reversed(list(enumerate(CONVOLUTIONS))):
+        macs += length * CHANNELS * size * (CHANNELS if index else 1)
+        activations += length * CHANNELS
+        length = (length - 1) * stride + size
+    position = d * d // POSITION_GROUPS * POSITION_SIZE
+    layer = 4 * d * d + 2 * d * HIDDEN + 2 * d * frames
+    macs += frames * (CHANNELS * d + position + LAYERS * layer + d * len(ALPHABET))
+    scores, normed = LAYERS * HEADS * frames * frames, frames * (CHANNELS + d + 2 * LAYERS * d)
+    adds = 5 * normed + frames * LAYERS * (5 * d + HIDDEN) + 3 * scores
+    lookups = activations + frames * (d + LAYERS * HIDDEN) + scores
+    return Count(macs=macs, adds=adds, multiplies=3 * normed, lookups=lookups)
+
+
 class _Linear:
     def __init__(self, weight: Tensor, bias: Tensor | None, precision: Precision) -> None:
-        self._step = None
+        self._scale = None
         if precision == "int8":
-            weight = _mixed(weight)
-            self._step = weight.abs().amax(1).clamp(min=1e-12) / 127
-            self._weight = (weight / self._step[:, None]).round().char().T.contiguous()
+            weight = _rotated(weight)
+            self._scale = weight.abs().amax(1).clamp(min=1e-12) / 127
+            self._weight = (weight / self._scale[:, None]).round().char().T.contiguous()
         else:
             self._weight = weight.to(torch.bfloat16 if precision == "bf16" else torch.float32)
         self._bias = torch.zeros(len(weight)) if bias is None else bias
 
     def __call__(self, x: Tensor) -> Tensor:
-        if self._step is not None:
+        if self._scale is not None:
             return self.centred(x)
         kind = self._weight.dtype
         return functional.linear(_padded(x).to(kind), self._weight, self._bias.to(kind))[: len(x)]
 
     def centred(self, x: Tensor) -> Tensor:
-        """In fp32. What all frames share is a row apart, so their bits go to how they differ."""
+        """In fp32. The mean frame is a separate row, so the others' bits go to their deviations."""
         shared = x.mean(0, keepdim=True)
         rows = x.new_empty(len(x) + _ROWS - len(x) % _ROWS, x.shape[1])
         rows[0], rows[len(x) + 1 :] = shared, 0
         torch.sub(x, shared, out=rows[1 : len(x) + 1])
-        if self._step is None:
+        if self._scale is None:
             sums = functional.linear(rows.to(self._weight.dtype), self._weight)
             return sums[1 : len(x) + 1] + (self._bias + sums[0])
-        rows = _mixed(rows)
-        step = torch.maximum(rows.amax(1), -rows.amin(1)).clamp_(min=1e-12)[:, None] / 127
-        sums = torch._int_mm(rows.div_(step).round_().char(), self._weight).float().mul_(step)
+        rows = _rotated(rows)
+        scale = torch.maximum(rows.amax(1), -rows.amin(1)).clamp_(min=1e-12)[:, None] / 127
+        sums = torch._int_mm(rows.div_(scale).round_().char(), self._weight).float().mul_(scale)
         own = sums[1 : len(x) + 1]
-        return torch.addcmul(self._bias + sums[0] * self._step, own, self._step, out=own)
+        return torch.addcmul(self._bias + sums[0] * self._scale, own, self._scale, out=own)
 
 
 class Wav2Vec:
@@ -96,7 +112,6 @@ class Wav2Vec:
             raise
         except (OSError, SafetensorError, ValueError) as error:
             raise InputError(f"{folder or 'The cache'} does not hold {NAME}: {error}.") from None
-        self.letters = list(ALPHABET)
         self._take({name.removeprefix("wav2vec2."): w for name, w in stored.items()})
 
     def _take(self, w: Mapping[str, Tensor]) -> None:
@@ -136,25 +151,25 @@ class Wav2Vec:
 
     @torch.inference_mode()
     def __call__(self, samples: Tensor) -> tuple[list[Tensor], Tensor]:
-        """Each layer's frames [frame, channel], the input's first, and the letters' logits."""
+        """Each layer's hidden states [frame, channel], the input's first, and letter logits."""
         x = self._first_layer(samples)
         for convolve, (size, stride) in zip(self._convolutions, CONVOLUTIONS[1:], strict=True):
-            pieces = x.unfold(0, size, stride).transpose(1, 2).split(_PIECE)
+            pieces = x.unfold(0, size, stride).transpose(1, 2).split(_CHUNK)
             x = torch.cat([functional.gelu(convolve(piece.flatten(1))) for piece in pieces])
         x = self._projection(_normed(x.float(), self._projection_norm))
         padding = 0, self._position.shape[-1] // 2
         image = _padded(x.to(self._type)).T[None, :, None]
         near = functional.conv2d(image, self._position, padding=padding, groups=16)[0, :, 0].T
         x = _normed(functional.gelu(near[: len(x)] + self._position_bias) + x, self._input_norm)
-        frames = [x]
+        states = [x]
         for qkv, output, norm, up, down, last_norm in self._layers:
-            # The last layer's keys share a part that is hundreds of times their differences.
+            # The last layer's keys have a mean that is hundreds of times their deviations.
             q, k, v = qkv.centred(x).view(1, len(x), 3, HEADS, -1).permute(2, 0, 3, 1, 4)
             attended = functional.scaled_dot_product_attention(q, k, v)[0].transpose(0, 1)
             x = _normed(x + output(attended.reshape(len(x), WIDTH)), norm)
             x = _normed(x + down(functional.gelu(up(x))), last_norm)
-            frames.append(x)
-        return frames, self._head(x)
+            states.append(x)
+        return states, self._head(x)
 
     def _first_layer(self, samples: Tensor) -> Tensor:
         """Its norm over time folds into the kernel, given the covariance of ten samples."""
@@ -166,7 +181,7 @@ class Wav2Vec:
         gain, bias = self._first_norm
         folded = (self._first * (gain / (variance + _EPS).sqrt())[:, None]).T
         # High-pass kernels cancel most of their input, so these products need fp32.
-        pieces = (torch.addmm(bias, piece, folded) for piece in windows.split(_PIECE))
+        pieces = (torch.addmm(bias, piece, folded) for piece in windows.split(_CHUNK))
         return torch.cat([functional.gelu(piece).to(self._type) for piece in pieces])
 
 
@@ -200,13 +215,13 @@ def _has_sha256(path: Path, wanted: str) -> bool:
     return True
 
 
-def _mixed(x: Tensor) -> Tensor:
-    """Rotated: dot products stay, and the few loud channels that would ruin int8 spread out."""
+def _rotated(x: Tensor) -> Tensor:
+    """A Hadamard rotation keeps dot products, and spreads the outliers that would ruin int8."""
     return (x.reshape(-1, len(_ROTATION)) @ _ROTATION).view(x.shape)
 
 
 def _padded(x: Tensor) -> Tensor:
-    """To one of a few lengths: oneDNN compiles, and keeps, a kernel for each that it meets."""
+    """To one of a few lengths: oneDNN compiles, and keeps, a kernel for each length."""
     return functional.pad(x, (0, 0, 0, -len(x) % _ROWS)) if len(x) % _ROWS else x
 
 

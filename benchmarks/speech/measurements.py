@@ -8,17 +8,19 @@ from itertools import islice
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from benchmarks.speech import cases as cases
+from benchmarks.speech import cases
 from spikevox_neuro import api
 from spikevox_neuro.apps.audio.decoding import RATE, decode
 from spikevox_neuro.apps.audio.manifest import good_rows
 from spikevox_neuro.apps.audio.voice import Voice
 from spikevox_neuro.apps.speech.analyser import Analyser
 from spikevox_neuro.apps.speech.fluency import KINDS as DYSFLUENCIES
-from spikevox_neuro.apps.speech.frames import Frames, frames_of
-from spikevox_neuro.apps.speech.listening import Prompt
+from spikevox_neuro.apps.speech.prompt import Prompt
 from spikevox_neuro.apps.speech.scoring import TrainedScorer
-from spikevox_neuro.apps.speech.training import corpus, errors, rebuild, splicing
+from spikevox_neuro.apps.speech.training import corpus, rebuild, splicing
+from spikevox_neuro.apps.speech.training.examples import examples_of
+from spikevox_neuro.apps.speech.training.phone_errors import is_held_out
+from spikevox_neuro.apps.speech.wav2vec.encoding import Encoding, encode
 
 EACH_KIND, SEED = 100, 4
 TEST_VOICES = {"en_US-john-medium": ("rhotic", 70), "en_GB-cori-high": ("non-rhotic", 30)}
@@ -37,7 +39,7 @@ def stage(measure):
     return cache(kept)
 
 
-class Measures:
+class Measurements:
     def __init__(self, data, work):
         self.data, self.work, self.analyser = data, work, Analyser()
         (work / "report" / "frames").mkdir(parents=True, exist_ok=True)
@@ -45,20 +47,23 @@ class Measures:
         natives = good_rows(data / "librispeech" / "manifest.jsonl")
         self.natives = [row for row in natives if row.fields["use"] == "dev"]
 
-    def frames(self, name, sound):
+    def encoding(self, name, sound):
         path = self.work / "report" / "frames" / f"{name}.npz"
         if not path.exists():
-            np.savez(path, **vars(frames_of(self.analyser.wav2vec, sound())))
+            np.savez(path, **vars(encode(self.analyser.wav2vec, sound())))
         with np.load(path) as arrays:
-            return Frames(**arrays)
+            return Encoding(**arrays)
 
-    def frames_of(self, row):
-        return self.frames(row.audio.stem, lambda: decode(row.audio))
+    def encoding_of(self, row):
+        return self.encoding(row.audio.stem, lambda: decode(row.audio))
 
-    def analysis(self, frames, prompt, accent="rhotic"):
+    def utterance(self, encoding, prompt, accent="rhotic"):
+        return self.analyser.utterance(self.analyser.heads.acoustics(encoding), prompt, accent)
+
+    def analysis(self, encoding, prompt, accent="rhotic"):
         """None if the recording is refused."""
         with suppress(api.InputError):
-            return self.analyser.judge(self.analyser.listen_to(frames, prompt, accent)).analysis
+            return self.analyser.score(self.utterance(encoding, prompt, accent)).analysis
 
     @stage
     def scored_learners(self):
@@ -66,24 +71,24 @@ class Measures:
         literal, found, refused = Analyser(self._literal_model()), [], []
         booster, features = self._booster(), TrainedScorer(self.analyser.pool.model).features
         for row in self.learners:
-            frames, prompt = self.frames_of(row), Prompt.of(row.text, "rhotic", row.words)
+            encoding, prompt = self.encoding_of(row), Prompt.of(row.text, "rhotic", row.words)
             try:
-                heard = self.analyser.listen_to(frames, prompt, "rhotic")
+                utterance = self.utterance(encoding, prompt)
             except api.InputError as error:
                 refused.append((row.fields["id"], str(error)))
                 continue
-            own = {b: self.analyser.judge(heard, b).analysis for b in ("sim", "cpu", "dense")}
-            own["literal"] = literal.judge(heard).analysis
-            own["dictionary"] = self.analysis(frames, Prompt.of(row.text, "rhotic"))
-            own["boosted"] = booster.predict(features(heard.evidence))
+            own = {b: self.analyser.score(utterance, b).analysis for b in ("sim", "cpu", "dense")}
+            own["literal"] = literal.score(utterance).analysis
+            own["dictionary"] = self.analysis(encoding, Prompt.of(row.text, "rhotic"))
+            own["boosted"] = booster.predict(features(utterance.evidence))
             found.append((row.fields, own))
         return found, refused
 
     def _booster(self):
-        model = self.analyser.wav2vec
-        heard = corpus.hear_all(self.data, self.work, model, print)
-        examples = rebuild.Strangers(heard, self.work, model.letters, print).examples()
-        examples = [one for one in examples if not rebuild.is_set_aside(one.recording)]
+        recordings = corpus.encode_all(self.data, self.work, self.analyser.wav2vec, print)
+        heads_for = rebuild.out_of_fold_heads(recordings, self.work, print)
+        examples = examples_of(recordings, self.work, heads_for)
+        examples = [one for one in examples if not rebuild.is_validation(one.recording)]
         features = TrainedScorer(self.analyser.pool.model).features
         return HistGradientBoostingRegressor(
             max_iter=300, learning_rate=0.05, min_samples_leaf=40, random_state=0
@@ -110,16 +115,16 @@ class Measures:
             for place, kind in enumerate(cases.KINDS):
                 random = np.random.default_rng([SEED, seed, place])
                 made = islice(cases.synthetic_errors(voice, lines, kind, random), count)
-                for number, (text, index, slip, *takes) in enumerate(made):
+                for number, (text, index, error, *takes) in enumerate(made):
                     words = []
                     for take, symbols in enumerate(takes):
-                        frames = self.frames(
+                        encoding = self.encoding(
                             f"{name}-{place}-{number}-{take}",
                             lambda v=voice, s=symbols: np.pad(v.say_phonemes(s), 2000),
                         )
-                        result = self.analysis(frames, Prompt.of(text, accent), accent)
+                        result = self.analysis(encoding, Prompt.of(text, accent), accent)
                         words.append(result and result.words[index])
-                    found.append(cases.outcome(slip, name, len(text.split()) == 1, *words))
+                    found.append(cases.outcome(error, name, len(text.split()) == 1, *words))
         return found
 
     @stage
@@ -139,42 +144,42 @@ class Measures:
             wanted = [kind for kind, own in found.items() if len(own) < EACH_KIND]
             if not wanted:
                 break
-            frames, prompt = self.frames_of(row), Prompt.of(row.text, "rhotic", row.words)
-            if not (twin := self.analysis(frames, prompt)):
+            encoding, prompt = self.encoding_of(row), Prompt.of(row.text, "rhotic", row.words)
+            if not (correct := self.analysis(encoding, prompt)):
                 continue
-            forms = [tuple(phone.phone for phone in word.phones) for word in twin.words]
-            right = [not word.guessed for word in twin.words]
+            forms = [tuple(phone.phone for phone in word.phones) for word in correct.words]
+            right = [not word.guessed for word in correct.words]
             if row.words:
                 right = [min(word["phone_scores"]) == 2 for word in row.fields["words"]]
             right = [
-                is_right and errors.is_held_out(word.text) == held_out
+                is_right and is_held_out(word.text) == held_out
                 for is_right, word in zip(right, prompt.words, strict=True)
             ]
             for kind in wanted:
                 options = list(cases.swapped_prompts(prompt, forms, right, kind))
                 each = {options[at][1]: options[at] for at in random.permutation(len(options))}
-                for swapped, index, slip in islice(each.values(), 3):
-                    result = self.analysis(frames, swapped)
+                for swapped, index, error in islice(each.values(), 3):
+                    result = self.analysis(encoding, swapped)
                     speaker = ("learner " if row.words else "native ") + row.fields["speaker"]
-                    words = result and result.words[index], twin.words[index]
-                    found[kind].append(cases.outcome(slip, speaker, False, *words))
+                    words = result and result.words[index], correct.words[index]
+                    found[kind].append(cases.outcome(error, speaker, False, *words))
 
     @stage
     def scored_natives(self):
         """Each recording's speaker, its analyses with and without the prompt, and its splices."""
         found = []
         for number, row in enumerate(self.natives):
-            frames, prompt = self.frames_of(row), Prompt.of(row.text, "rhotic")
-            plain, samples, splices = self.analysis(frames, prompt), decode(row.audio), {}
-            heard = self.analyser.listen_to(frames, prompt, "rhotic")
+            encoding, prompt = self.encoding_of(row), Prompt.of(row.text, "rhotic")
+            plain, samples, splices = self.analysis(encoding, prompt), decode(row.audio), {}
+            utterance = self.utterance(encoding, prompt)
             inner = range(1, len(prompt.words) - 1)
             for place, kind in enumerate(DYSFLUENCIES):
                 random = np.random.default_rng([SEED, number, place])
-                if made := splicing.splice(samples, heard, inner, kind, random):
+                if made := splicing.splice(samples, utterance, inner, kind, random):
                     sound, (span,) = splicing.spliced(samples, [made])
-                    result = self.analysis(frames_of(self.analyser.wav2vec, sound), prompt)
+                    result = self.analysis(encode(self.analyser.wav2vec, sound), prompt)
                     splices[kind] = np.divide(span, RATE), result.fluency.events if result else []
-            found.append((row.fields["speaker"], plain, self.analysis(frames, None), splices))
+            found.append((row.fields["speaker"], plain, self.analysis(encoding, None), splices))
         return found
 
     @stage
@@ -184,7 +189,7 @@ class Measures:
         for name, rows in (("native", self.natives), ("learner", self.learners[::4])):
             pairs = zip(rows, [*rows[7:], *rows[:7]], strict=True)
             found[name] = [
-                self.analysis(self.frames_of(row), Prompt.of(other.text, "rhotic")) is None
+                self.analysis(self.encoding_of(row), Prompt.of(other.text, "rhotic")) is None
                 for row, other in pairs
                 if row.text != other.text
             ]
@@ -206,7 +211,7 @@ class Measures:
         for row in rows:
             with suppress(api.InputError):
                 prompt = Prompt.of(row.text, "rhotic", row.words)
-                heard = self.analyser.listen_to(self.frames_of(row), prompt, "rhotic")
-                sim, lava = (self.analyser.judge(heard, b).analysis for b in ("sim", "lava"))
+                utterance = self.utterance(self.encoding_of(row), prompt)
+                sim, lava = (self.analyser.score(utterance, b).analysis for b in ("sim", "lava"))
                 same.append(sim == lava.model_copy(update={"backend": "sim"}))
         return flags, same
