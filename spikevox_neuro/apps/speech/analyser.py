@@ -18,7 +18,7 @@ from spikevox_neuro.apps.speech.phones import SCORER, Accent
 from spikevox_neuro.apps.speech.prompt import Prompt
 from spikevox_neuro.apps.speech.result import Analysis
 from spikevox_neuro.apps.speech.scoring import PhoneScores, TrainedScorer
-from spikevox_neuro.apps.speech.utterance import Utterance, align_speech
+from spikevox_neuro.apps.speech.utterance import PreparedUtterance, align_speech
 from spikevox_neuro.apps.speech.validation import require_sound
 from spikevox_neuro.apps.speech.wav2vec.encoding import encode
 from spikevox_neuro.apps.speech.wav2vec.heads import PhoneHeads
@@ -84,7 +84,7 @@ class Analyser:
         text: str | None = None,
         accent: Accent = "rhotic",
         words: Sequence[GivenWord] | None = None,
-    ) -> Utterance:
+    ) -> PreparedUtterance:
         """The part of an analysis that all backends share."""
         if accent not in get_args(Accent):
             raise InputError(f"The accent is {' or '.join(get_args(Accent))}, not {accent}.")
@@ -92,17 +92,19 @@ class Analyser:
         require_sound(samples)
         return self.utterance(self.heads.acoustics(encode(self.wav2vec, samples)), prompt, accent)
 
-    def utterance(self, acoustics: Acoustics, prompt: Prompt | None, accent: Accent) -> Utterance:
+    def utterance(
+        self, acoustics: Acoustics, prompt: Prompt | None, accent: Accent
+    ) -> PreparedUtterance:
         """The rest of `prepare`, after the front end."""
         speech = align_speech(acoustics, prompt, accent)
-        return Utterance(
+        return PreparedUtterance(
             **vars(speech),
             evidence=evidence_for(acoustics, speech.alignment, accent),
             fluency=fluency_of(speech, self._fluency),
             front_end_cost=acoustics.cost,
         )
 
-    def score(self, utterance: Utterance, backend: str = "sim") -> Scored:
+    def score(self, utterance: PreparedUtterance, backend: str = "sim") -> Scored:
         with self.pool.using(backend) as running:
             model = self.pool.model_on(backend)
             output = self.scorer_of(model)(utterance, running)

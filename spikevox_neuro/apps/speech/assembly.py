@@ -19,7 +19,7 @@ from spikevox_neuro.apps.speech.phones import (
     is_vowel,
 )
 from spikevox_neuro.apps.speech.scoring import PhoneScores
-from spikevox_neuro.apps.speech.utterance import Utterance
+from spikevox_neuro.apps.speech.utterance import PreparedUtterance
 
 _NAMED_FROM = np.log(0.9)
 """The log posterior from which a substitution or an omission is named."""
@@ -29,7 +29,7 @@ _SENTENCE_WORDS, _SENTENCE_PAUSE_S = 12, 1.0
 
 
 def assemble(
-    utterance: Utterance, output: PhoneScores, backend: str, cost: r.PartCost
+    utterance: PreparedUtterance, output: PhoneScores, backend: str, cost: r.PartCost
 ) -> r.Analysis:
     words, masks = _words(utterance, output), utterance.evidence.by_category()
     phones = [phone for word in words for phone in word.phones]
@@ -67,7 +67,7 @@ def assemble(
     )
 
 
-def _words(utterance: Utterance, output: PhoneScores) -> list[r.WordResult]:
+def _words(utterance: PreparedUtterance, output: PhoneScores) -> list[r.WordResult]:
     evidence, timing, alignment = utterance.evidence, utterance.timing, utterance.alignment
     confidence, spoken, words, first = evidence.confidence, alignment.spoken, [], 0
     for word, form in zip(utterance.prompt.words, alignment.forms, strict=True):
@@ -109,7 +109,7 @@ def _words(utterance: Utterance, output: PhoneScores) -> list[r.WordResult]:
     return words
 
 
-def _sentences(utterance: Utterance, words: list[r.WordResult]) -> list[r.SentenceResult]:
+def _sentences(utterance: PreparedUtterance, words: list[r.WordResult]) -> list[r.SentenceResult]:
     numbers = [word.sentence for word in utterance.prompt.words]
     pauses = np.array([after.start_s - before.end_s for before, after in pairwise(words)])
     ends = np.diff(numbers) if numbers[-1] else pauses >= _SENTENCE_PAUSE_S

@@ -5,7 +5,7 @@ import numpy as np
 from spikevox_neuro.apps.speech import equations
 from spikevox_neuro.apps.speech.frames import Floats
 from spikevox_neuro.apps.speech.scoring import FLAG_BELOW, PhoneScores
-from spikevox_neuro.apps.speech.utterance import Utterance
+from spikevox_neuro.apps.speech.utterance import PreparedUtterance
 from spikevox_neuro.data.sequences import InputSequence, Line
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.models.families.scorer import READOUT_NEURONS
@@ -31,7 +31,7 @@ class LiteralScorer:
             )
         self._tokenizer, self._layer = tokenizer_of(model), layers[-1]
 
-    def __call__(self, utterance: Utterance, backend: Backend) -> PhoneScores:
+    def __call__(self, utterance: PreparedUtterance, backend: Backend) -> PhoneScores:
         evidence = utterance.evidence
         (spikes, membranes), (_, reference) = (self._read(i, backend) for i in self._ids(utterance))
         terms = {
@@ -42,10 +42,10 @@ class LiteralScorer:
         flags = evidence.confidence < FLAG_BELOW
         return PhoneScores(evidence.confidence, flags, terms, scores, spikes)
 
-    def sequences(self, utterance: Utterance) -> list[InputSequence]:
+    def sequences(self, utterance: PreparedUtterance) -> list[InputSequence]:
         return [*map(Line, self._ids(utterance))]
 
-    def _ids(self, utterance: Utterance) -> list[list[int]]:
+    def _ids(self, utterance: PreparedUtterance) -> list[list[int]]:
         prompt = " ".join(word.text for word in utterance.prompt.words)
         return self._tokenizer.sequences([utterance.transcript.text.lower(), prompt.lower()])
 

@@ -11,7 +11,7 @@ from spikevox_neuro.apps.speech import equations
 from spikevox_neuro.apps.speech.evidence import Evidence
 from spikevox_neuro.apps.speech.frames import Floats, Ints
 from spikevox_neuro.apps.speech.phones import Category
-from spikevox_neuro.apps.speech.utterance import Utterance
+from spikevox_neuro.apps.speech.utterance import PreparedUtterance
 from spikevox_neuro.data.sequences import InputSequence, Steps
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.models.families.scorer import MAX_FEATURE, ScorerConfig
@@ -46,7 +46,7 @@ class TrainedScorer:
             for values in (self.parameters.centre, self.parameters.scale, self.parameters.reference)
         )
 
-    def __call__(self, utterance: Utterance, backend: Backend) -> PhoneScores:
+    def __call__(self, utterance: PreparedUtterance, backend: Backend) -> PhoneScores:
         outputs = self.outputs(utterance.evidence, backend)
         terms, confidence = {}, {}
         for name, mask in utterance.evidence.by_category().items():
@@ -56,7 +56,7 @@ class TrainedScorer:
         flags = (errors > 0.5) | (scores < FLAG_BELOW)
         return PhoneScores(scores, flags, terms, confidence, outputs[1])
 
-    def sequences(self, utterance: Utterance) -> list[InputSequence]:
+    def sequences(self, utterance: PreparedUtterance) -> list[InputSequence]:
         """What the backend is fed."""
         ends = np.cumsum(chunk_lengths(utterance.alignment.words))
         return [*map(Steps, np.split(self.features(utterance.evidence), ends[:-1]))]

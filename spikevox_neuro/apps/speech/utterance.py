@@ -24,7 +24,7 @@ class AlignedSpeech:
 
 
 @dataclass(frozen=True)
-class Utterance(AlignedSpeech):
+class PreparedUtterance(AlignedSpeech):
     """Ready for a scorer."""
 
     evidence: Evidence
