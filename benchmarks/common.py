@@ -25,25 +25,6 @@ def random_checkpoint(config: LanguageConfig = PUBLISHED) -> dict[str, torch.Ten
     return config.module().state_dict()
 
 
-def stressed(weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-    """Decays from −8 to 3, keys to about ±60, and a few channels a hundred times the rest."""
-    random = torch.Generator().manual_seed(0)
-    width = weights["emb.weight"].shape[1]
-    loud = torch.randperm(width, generator=random)[: max(1, width // 192)]
-    for name, value in weights.items():
-        if name.endswith("time_decay"):
-            value[:] = torch.linspace(-8, 3, width)
-        if name.endswith("att.key.weight"):
-            value *= 28
-        if name == "emb.weight" or name.endswith("att.output.weight"):
-            value[:, (loud + 1) % width] *= 100
-        if name.endswith(("att.value.weight", "ffn.value.weight")):
-            value[loud] *= 100
-        if name.endswith("ln2.weight"):
-            value[loud.roll(1) // 2] *= 100
-    return weights
-
-
 def side_by_side(
     jobs: dict[str, Callable[[], object]],
     rounds: int,

@@ -2,6 +2,7 @@
 # Rewrites everything in reports/, and the table in docs/performance.md. On an idle machine it
 # takes under an hour, and an hour more with a new work folder.
 # Usage: uv run --group benchmarks benchmarks/reports.sh WORK_FOLDER
+# benchmarks/energy/train_models.sh must have filled benchmarks/models, which is not in git.
 # The data sets must lie in ../shared/data. WORK_FOLDER is that of `spikevox train-scorer`, or new.
 set -euo pipefail
 work=$(realpath -m "$1")

@@ -11,7 +11,7 @@ from spikevox_neuro.ir.signals import Signal
 
 Reals = NDArray[np.float64]
 Source = tuple[str, int]
-"""An input or a population, and how many steps ago it spoke."""
+"""An input or a population, and its delay in time steps."""
 
 TOLERANCE = 1e-6
 """Values this close, relative to their size, are equal: NIR files mostly hold float32."""

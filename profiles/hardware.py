@@ -181,7 +181,7 @@ class Hardware(_Table):
         return [sentence for sentence, holds in gaps.items() if holds]
 
     def sends_singly(self, signal: Signal) -> bool:
-        """Whether a count is too large for one spike, and so travels and is billed as several."""
+        """Whether a count is too large for one spike, and so travels and is counted as several."""
         return bool(self.cores and signal.is_spikes and signal.bits > self.cores.spike_bits.value)
 
     def signs(self, signal: Signal) -> int:

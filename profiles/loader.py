@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from spikevox_neuro.errors import InputError, first_problem
-from spikevox_neuro.files import legible, read_toml
+from spikevox_neuro.errors import InputError
+from spikevox_neuro.files import legible, read_toml, validated
 from spikevox_neuro.profiles.hardware import Hardware
 
 _FOLDER = Path(__file__).parent
@@ -19,10 +17,7 @@ def bundled_hardware() -> list[str]:
 
 def load_hardware(name: str | Path) -> Hardware:
     """The profile `name`: one of `bundled_hardware()`, or the path of a TOML file."""
-    try:
-        return Hardware.model_validate(_content(name))
-    except ValidationError as error:
-        raise InputError(f"Hardware profile {name}: {first_problem(error)}.") from None
+    return validated(Hardware, _content(name), f"Hardware profile {name}: ")
 
 
 def _content(name: str | Path) -> dict[str, Any]:

@@ -12,6 +12,8 @@ from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.activity import Activity, Sink
 from spikevox_neuro.ir.signals import Signal, Values
 
+Arrays = dict[str, NDArray[Any]]
+
 
 @dataclass
 class State:
@@ -64,9 +66,7 @@ class Backend(ABC):
             raise InputError(f"Backend {self.name} has no signal {unknown} to read.")
         if inputs.keys() != self.inputs.keys():
             raise InputError(f"The model takes the inputs {list(self.inputs)}, not {list(inputs)}.")
-        given: dict[str, NDArray[Any]] = {
-            name: _integers(name, inputs[name], s) for name, s in self.inputs.items()
-        }
+        given: Arrays = {n: _integers(n, inputs[n], s) for n, s in self.inputs.items()}
         if not self.rounds_inputs:
             given = {n: np.asarray(inputs[n], float).reshape(x.shape) for n, x in given.items()}
         steps = max(map(len, given.values()))
@@ -95,17 +95,13 @@ class Backend(ABC):
 
     @abstractmethod
     def _feed(
-        self,
-        inputs: dict[str, NDArray[Any]],
-        states: Sequence[State],
-        lengths: Sequence[int],
-        read: Sequence[str],
+        self, inputs: Arrays, states: Sequence[State], lengths: Sequence[int], read: Sequence[str]
     ) -> Values: ...
 
     def _feed_to(
         self,
         sink: Sink,
-        inputs: dict[str, NDArray[Any]],
+        inputs: Arrays,
         states: Sequence[State],
         lengths: Sequence[int],
         read: Sequence[str],
@@ -160,11 +156,7 @@ def _integers(name: str, values: ArrayLike, signal: Signal) -> NDArray[np.int32]
         wrong = array[~((units >= signal.low) & (units <= signal.high))][0]
         low, high = signal.low * signal.scale, signal.high * signal.scale
         raise InputError(f"Input {name} holds {wrong}; the model takes {low:.10g} to {high:.10g}.")
-    if (
-        units is not array
-        and signal.kind != "graded"
-        and signal.scale == 1
-        and (units != array).any()
-    ):
+    whole = signal.kind != "graded" and signal.scale == 1
+    if whole and units is not array and (units != array).any():
         raise InputError(f"Input {name} holds {array[units != array][0]}; it takes whole numbers.")
     return units.astype(np.int32)

@@ -2,16 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.activity import EVENTS, SPIKES, counts_in
 from spikevox_neuro.ir.signals import Values
 from spikevox_neuro.models.model import Model
-from spikevox_neuro.simulators.backend import Backend, State
+from spikevox_neuro.simulators.backend import Arrays, Backend, State
 
 
 class ReferenceBackend(Backend):
@@ -30,11 +28,7 @@ class ReferenceBackend(Backend):
         return State({})
 
     def _feed(
-        self,
-        inputs: dict[str, NDArray[Any]],
-        states: Sequence[State],
-        lengths: Sequence[int],
-        read: Sequence[str],
+        self, inputs: Arrays, states: Sequence[State], lengths: Sequence[int], read: Sequence[str]
     ) -> Values:
         alike: dict[tuple[int, int], list[int]] = defaultdict(list)
         for index, state in enumerate(states):

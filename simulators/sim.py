@@ -14,7 +14,7 @@ from spikevox_neuro.ir.activity import Activity, Sink
 from spikevox_neuro.ir.graph import Graph
 from spikevox_neuro.ir.signals import Values
 from spikevox_neuro.ir.tiles import whole
-from spikevox_neuro.simulators.backend import Backend, State, check_states, real
+from spikevox_neuro.simulators.backend import Arrays, Backend, State, check_states, real
 from spikevox_neuro.simulators.kernels.execute import execute
 from spikevox_neuro.simulators.kernels.instruction import INSTRUCTION
 from spikevox_neuro.simulators.program import Program, aligned_zeros, signal_in
@@ -45,18 +45,14 @@ class SimBackend(Backend):
         return State(np.zeros(self._program.state_size, np.int32))
 
     def _feed(
-        self,
-        inputs: dict[str, NDArray[np.int32]],
-        states: Sequence[State],
-        lengths: Sequence[int],
-        read: Sequence[str],
+        self, inputs: Arrays, states: Sequence[State], lengths: Sequence[int], read: Sequence[str]
     ) -> Values:
         return self._feed_to(None, inputs, states, lengths, read)
 
     def _feed_to(
         self,
         sink: Sink | None,
-        inputs: dict[str, NDArray[np.int32]],
+        inputs: Arrays,
         states: Sequence[State],
         lengths: Sequence[int],
         read: Sequence[str],
@@ -68,17 +64,15 @@ class SimBackend(Backend):
         else:
             memory = np.concatenate([state.memory for state in states])
             lanes = np.repeat(np.arange(len(states), dtype=np.int64) * size, lengths)
-        listing, signals = (
-            self._listing((*read, *sink.signals) if sink else read),
-            self._graph.signals,
-        )
-        most = min(len(lanes), _MAX_STEPS)
-        if len(self._signals) < listing.width * most:
-            self._signals = aligned_zeros(listing.width * most, np.int32)
+        listing = self._listing((*read, *sink.signals) if sink else read)
+        signals = self._graph.signals
+        max_steps = min(len(lanes), _MAX_STEPS)
+        if len(self._signals) < listing.width * max_steps:
+            self._signals = aligned_zeros(listing.width * max_steps, np.int32)
         chunks: dict[str, list[NDArray[np.floating]]] = {name: [] for name in read}
         # With feedback each step is a call of its own, and has its own row of signal memory.
         looped = bool(self._graph.feedback)
-        frames = self._signals[: listing.width * most].reshape(most, -1)
+        frames = self._signals[: listing.width * max_steps].reshape(max_steps, -1)
 
         def place(name: str) -> NDArray[np.int32]:
             slot, width = listing.slots[name], signals[name].width
@@ -87,10 +81,10 @@ class SimBackend(Backend):
             return signal_in(self._signals, slot, width, len(own))
 
         fixed = program.constants, program.weights, memory, self._tallies
-        for start in range(0, len(lanes), most):
-            own = lanes[start : start + most]
+        for start in range(0, len(lanes), max_steps):
+            own = lanes[start : start + max_steps]
             for name, values in inputs.items():
-                place(name)[:] = values[start : start + most]
+                place(name)[:] = values[start : start + max_steps]
             calls = zip(frames, own[:, None], strict=False) if looped else [(self._signals, own)]
             with _POOL if self._threads > 1 else nullcontext():
                 for frame, steps in calls:

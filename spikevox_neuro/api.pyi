@@ -13,6 +13,7 @@ from .apps.speech.comparison import compare_speech as compare_speech
 from .apps.speech.profiling import profile_speech as profile_speech
 from .apps.speech.result import Analysis as Analysis
 from .apps.therapy.feedback import feedback_for as feedback_for
+from .apps.therapy.options import ExerciseOptions as ExerciseOptions
 from .apps.therapy.options import Wishes as Wishes
 from .apps.therapy.records import NewPatient as NewPatient
 from .apps.therapy.service import Practice as Practice

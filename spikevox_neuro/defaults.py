@@ -5,6 +5,7 @@ from typing import Literal
 
 MODEL = "spikevox-lm"
 HARDWARE = "loihi2"
+COMPARED = "cpu", "sim", "lava"
 BUNDLED = Path(__file__).parent / "bundled"
 
 Architecture = Literal["spikegpt", "spike-driven", "rwkv", "dense"]
@@ -20,6 +21,6 @@ MAX_ERROR = 0.1
 """The largest error of a layer that conversion accepts; see `LayerError`."""
 
 LEVELS = 3.0
-"""The mean size of a count in spike coding."""
+"""The mean magnitude of a count in spike coding."""
 
 LAVA_CHECK_TOKENS = 200

@@ -1,5 +1,7 @@
 """The errors that a user can act on. The command line prints them without a traceback."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -40,3 +42,14 @@ def first_problem(error: ValidationError) -> str:
     place = ".".join(str(part) for part in problem["loc"])
     message = problem["msg"].removeprefix("Value error, ")
     return f"{place}: {message}" if place else message
+
+
+def by_reason(reasons: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Each distinct reason, after the first few names that it applies to."""
+    groups = defaultdict(list)
+    for name, reason in reasons.items():
+        groups[reason].append(name)
+    return [
+        (", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3), reason)
+        for reason, names in groups.items()
+    ]

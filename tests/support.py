@@ -49,6 +49,25 @@ def random_weights(vocabulary=40, width=24, layers=2, seed=0):
     return weights
 
 
+def stressed(weights):
+    """Decays from −8 to 3, keys to about ±60, and a few channels a hundred times the rest."""
+    random = torch.Generator().manual_seed(0)
+    width = weights["emb.weight"].shape[1]
+    large = torch.randperm(width, generator=random)[: max(1, width // 192)]
+    for name, value in weights.items():
+        if name.endswith("time_decay"):
+            value[:] = torch.linspace(-8, 3, width)
+        if name.endswith("att.key.weight"):
+            value *= 28
+        if name == "emb.weight" or name.endswith("att.output.weight"):
+            value[:, (large + 1) % width] *= 100
+        if name.endswith(("att.value.weight", "ffn.value.weight")):
+            value[large] *= 100
+        if name.endswith("ln2.weight"):
+            value[large.roll(1) // 2] *= 100
+    return weights
+
+
 def ints(values):
     return np.asarray(values, np.int32)
 
@@ -117,8 +136,8 @@ def random_graph(seed):
     x = add(nonlinear.Norm, "norm", [x], tight(), roots=roots, root_eps=9, fraction=11)
     before = add(Delay, "before", [x], ops[x].out)
     counts = affine("counts", [x, before], Signal(width, "count", -4, 4), 16)
-    bank = affine("bank", [ids], Signal(1, "dense", 0, 2), 7)
-    counts = add(Steer, "steered", [counts, bank], Signal(3 * width, "count", -4, 4))
+    expert = affine("expert", [ids], Signal(1, "dense", 0, 2), 7)
+    counts = add(Steer, "steered", [counts, expert], Signal(3 * width, "count", -4, 4))
     wide = affine("wide", [synapse("counts.sum", counts, hidden)], tight(hidden, "graded"), 6)
     level = add(
         nonlinear.Threshold, "level", [wide], Signal(1, "dense", 0, 300), levels=900, most=99

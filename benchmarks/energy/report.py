@@ -16,6 +16,7 @@ from spikevox_neuro import api
 from spikevox_neuro.defaults import LEVELS
 from spikevox_neuro.energy.cost import Cost, cost
 from spikevox_neuro.ir.activity import Activity
+from spikevox_neuro.pipeline.counting import counted
 from spikevox_neuro.reporting.document import Heading, Part, Plot, Table, write_markdown
 from spikevox_neuro.reporting.plots import plain_log_ticks, plotting
 from spikevox_neuro.reporting.units import energy, energy_range, figure, share, verdict
@@ -36,6 +37,7 @@ FAMILIES = {
     "spike-driven": ("#0072b2", "o"),
 }
 HIGHEST_RATE = 4.0
+NEEDED = "dense-128", "dense-96", "rwkv", "spikevox-lm-0.05", "spikevox-lm-0.16"
 
 
 @dataclass(frozen=True)
@@ -59,17 +61,10 @@ class Entry:
 
 def measure(name: str, family: str, model: api.Model, text: Path) -> Entry:
     with api.open_backend(model) as backend:
-        perplexity = api.score(model, backend, api.from_text(model, text)).perplexity
-        activity = backend.take_activity()
-    assert perplexity is not None
-    return Entry(
-        name,
-        family,
-        model,
-        perplexity,
-        activity,
-        cost(model, activity, LOIHI2),
-    )
+        run = counted(model, backend, api.from_text(model, text))
+    assert run.score.perplexity is not None
+    priced = cost(model, run.activity, LOIHI2)
+    return Entry(name, family, model, run.score.perplexity, run.activity, priced)
 
 
 def entries(text: Path) -> list[Entry]:
@@ -97,14 +92,14 @@ def break_even(ours: Entry, view: str, baseline_pj: float) -> str:
     """The rate at which `ours` would cost what the baseline does, all its layers scaled alike."""
 
     def excess(rate: float) -> float:
-        most = np.array([[ours.activity.steps], [np.inf]])  # a channel speaks once a step at most
+        limit = np.array([[ours.activity.steps], [np.inf]])  # one event per channel per step
         tallies = {
-            name: np.minimum(counted * rate / ours.rate, most).astype(np.int64)
-            for name, counted in ours.activity.tallies.items()
+            name: np.minimum(tally * rate / ours.rate, limit).astype(np.int64)
+            for name, tally in ours.activity.tallies.items()
         }
-        priced = cost(
-            ours.model, replace(ours.activity, tallies=tallies), LOIHI2, ours.cost.placement
-        )
+        # The sampled steps cannot be scaled, so the mean step is timed in their place.
+        scaled = replace(ours.activity, tallies=tallies, sample={})
+        priced = cost(ours.model, scaled, LOIHI2, ours.cost.placement)
         return (priced.views[view].energy_pj or 0) - baseline_pj
 
     if excess(0) > 0:
@@ -134,7 +129,9 @@ def trade_off_plot(rows: list[Entry]) -> Plot:
                         label=family,
                         linewidth=1,
                     )
-            axes.set(title=title, xscale="log", xlabel="estimated µJ a token", ylabel="perplexity")
+            axes.set(
+                title=title, xscale="log", xlabel="estimated µJ per token", ylabel="perplexity"
+            )
             axes.tick_params(labelleft=True)
             plain_log_ticks(axes.xaxis)
         sheet.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=5)
@@ -168,12 +165,12 @@ def losses(ours: Entry, dense: Entry, rival: Entry) -> list[Part]:
         f"{dense.name}'s. The smallest dense model here that does as well is {rival.name}, and "
         f"against that one it needs {verdict(_ratio(rival, ours, 'arithmetic'))} by arithmetic and "
         f"{verdict(_ratio(rival, ours, 'with_memory'))} with memory.",
-        f"In element-wise work. Norms, shifts, WKV, gates and neurons cost {energy(fixed)} a token "
-        "at any rate, which caps the arithmetic ratio at "
+        f"In element-wise work. Norms, shifts, WKV, gates and neurons cost {energy(fixed)} per "
+        "token at any rate, which caps the arithmetic ratio at "
         f"{figure((arithmetic.dense_energy_pj or 0) / fixed)}× at this width.",
-        "In what spikes can claim. Banks keep half of spikevox-lm's synapses out of any one "
-        "token's reach, and no baseline here has them. A dense model with banks would about halve "
-        "its MACs too.",
+        "Not all of the saving is from spikes. Routing to experts keeps half of spikevox-lm's "
+        "synapses out of any one token's reach, and no baseline here has experts. A dense model "
+        "with them would about halve its MACs too.",
         "With spike coding. A count of several bits is several accumulates but still one weight "
         "read, so coding a trained model saves arithmetic and hardly any memory traffic.",
     ]
@@ -202,7 +199,8 @@ def document(rows: list[Entry]) -> list[Part]:
         "integer model for all but the dense ones. Operations are counted. Energy is estimated, "
         "for one token; docs/energy.md defines the views. On chip is the upper end on loihi2, and "
         "for a dense model a 7 nm processor with its weights in SRAM. benchmarks/energy/report.py "
-        "writes this page.",
+        "writes this page. The models that are not bundled are not in git either: "
+        "benchmarks/energy/train_models.sh rebuilds them.",
         trade_off_plot(rows),
         Heading("Counts"),
         Table(
@@ -244,13 +242,18 @@ def document(rows: list[Entry]) -> list[Part]:
         Heading("Break-even rates"),
         f"The accumulates per synapse at which spikevox-lm, now at {figure(ours.rate)}, would cost "
         "as much as each baseline, with all its layers scaled alike. Never means that it costs "
-        "more even when silent.",
+        "more even when silent. On chip, these rates time the mean step.",
         Table(["Baseline", *list(VIEWS.values())[1:]], points),
         *losses(ours, dense, rival),
     ]
 
 
 def main() -> None:
+    if missing := [name for name in NEEDED if not (OTHERS / f"{name}.h5").is_file()]:
+        sys.exit(
+            f"{OTHERS} lacks {', '.join(missing)}. These models are not in git: "
+            "train them with benchmarks/energy/train_models.sh."
+        )
     rows = entries(Path(sys.argv[1]))
     write_markdown(document(rows), RESULTS / "energy.md")
     data = {

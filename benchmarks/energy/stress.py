@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from benchmarks.common import PUBLISHED, random_checkpoint, record, stressed
+from benchmarks.common import PUBLISHED, random_checkpoint, record
 from spikevox_neuro import api
 from spikevox_neuro.pipeline.agreement import spiking_signals
+from tests.support import stressed
 
 SEQUENCES, LENGTH = 16, 96
 

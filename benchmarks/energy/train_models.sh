@@ -4,17 +4,17 @@
 # The float models stay in WORK_FOLDER. Running it again resumes.
 set -euo pipefail
 text=$1 work=$2
-root=$(cd "$(dirname "$0")/.." && pwd)
+root=$(cd "$(dirname "$0")/../.." && pwd)
 
 # make FOLDER NAME [OPTION…]: train NAME, and store it compactly in FOLDER.
 make() {
-    local folder=$1 name=$2 twin=(--twin dense-lm)
+    local folder=$1 name=$2 baseline=(--baseline dense-lm)
     shift 2
     [[ -f $work/$name.h5 ]] || spikevox train "$text" -o "$work/$name.h5" \
         --rename Tom=Tom,Ben,Sam,Jack,Dan,Max,Leo,Paul,Mark,Joe,Tim,Adam \
         --rename Mary=Mary,Anna,Kate,Lucy,Emma,Rose "$@"
-    [[ $name == dense-* ]] && twin=()
-    spikevox convert "$work/$name.h5" -o "$root/$folder/$name.h5" --compact "${twin[@]}"
+    [[ $name == dense-* ]] && baseline=()
+    spikevox convert "$work/$name.h5" -o "$root/$folder/$name.h5" --compact "${baseline[@]}"
 }
 
 make spikevox_neuro/bundled dense-lm --architecture dense

@@ -14,8 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.common import RESULTS
-from benchmarks.hardware import figures as figures
-from benchmarks.hardware import sanafe_peer as sanafe_peer
+from benchmarks.hardware import figures, sanafe_peer
 from benchmarks.hardware.figures import Run
 from spikevox_neuro import api
 from spikevox_neuro.models.loading import bundled_models
@@ -33,7 +32,7 @@ from spikevox_neuro.reporting.units import (
 )
 
 MEASURED = {"generation": (41.5, 405e9), "prefill": (6632, 3.7e9)}
-"""Tokens/s and pJ a token, from Abreu et al., arXiv 2503.18002."""
+"""Tokens/s and pJ per token, from Abreu et al., arXiv 2503.18002."""
 
 BASELINES = ["openai-community/gpt2", "EleutherAI/pythia-160m"]
 LARGE, STAND_IN = figures.SHAPES
@@ -97,7 +96,7 @@ def placing(data: dict[str, Any]) -> list[Part]:
         "Random is the mean of 20 scatterings of the in-order cores over the chips that they need. "
         "The bound is the cores that the weights alone would fill. A model that fits the four "
         "cores of the host's router sends no hops in order, which cannot be bettered.",
-        table("Model|bound|in order|fewest|hops a token|÷ in order|÷ random|CPU s", fewest),
+        table("Model|bound|in order|fewest|hops per token|÷ in order|÷ random|CPU s", fewest),
         "For the lowest latency. Spreading a layer over more cores can cost more hops.",
         table("Model|latency in order|lowest found|cores|hops ÷ in order|CPU s", fastest),
     ]

@@ -30,7 +30,8 @@ from spikevox_neuro.models.config import FAMILIES
 from spikevox_neuro.reporting.document import Heading, Table, show, write_markdown
 
 HERE = Path(__file__).resolve().parent
-PAGE = HERE.parent / "docs" / "performance.md"
+ROOT = HERE.parents[1]
+PAGE = ROOT / "docs" / "performance.md"
 SPIKEVOX = [sys.executable, "-m", "spikevox_neuro"]
 
 
@@ -58,7 +59,7 @@ def write_inputs(data, n, practice):
     ]
     listed = [json.dumps({"audio": str(file), "text": str(digit)}) for digit, file in digits]
     Path("digits.jsonl").write_text("\n".join(listed))
-    spoken = decode(HERE.parent / "tests" / "spoken" / "two-plus-three-equals.opus")
+    spoken = decode(ROOT / "tests" / "spoken" / "two-plus-three-equals.opus")
     Path("sum.wav").write_bytes(as_wav(np.tile(spoken, n)))
     with (data / "als" / "manifest.csv").open() as file:
         rows = list(csv.DictReader(file))
@@ -95,7 +96,7 @@ def measure(names, n):
     """For each feature: Python cold, warm and MB; the command and MB; REST first, warm and MB."""
     found = {}
     for name in names:
-        printed, _, peak = child([sys.executable, HERE / "timing_jobs.py", name, n])
+        printed, _, peak = child([sys.executable, HERE / "jobs.py", name, n])
         command = child([*SPIKEVOX, *JOBS[name].command(n)])[1:]
         found[name] = [*map(float, printed), peak, *command]
         print(name, f"{n}×", *(f"{value:.3g}" for value in found[name]), file=sys.stderr)
@@ -119,7 +120,7 @@ def main():
         os.chdir(folder)
         os.environ["SPIKEVOX_HOME"] = folder
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        for source in (sysconfig.get_path("purelib"), HERE.parent):
+        for source in (sysconfig.get_path("purelib"), ROOT):
             compileall.compile_dir(source, quiet=2, workers=0)  # as pip does when it installs
         with api.Practice() as practice:
             for n in (1, 10):

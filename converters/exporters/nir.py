@@ -1,10 +1,9 @@
 """The ops of an integer graph that NIR can express, as NIR nodes.
 
-NIR's values are reals, so rounding and saturation do not cross. A neuron's potential and the
+NIR's values are reals, so rounding and saturation are lost. A neuron's potential and the
 weights that reach it stay in its integer units.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ import nir
 import numpy as np
 
 from spikevox_neuro.converters.network import Reals
-from spikevox_neuro.errors import InputError
+from spikevox_neuro.errors import InputError, by_reason
 from spikevox_neuro.ir.graph import Graph
 from spikevox_neuro.ir.linear import Affine, Delay, Input, Output, Projection, Sparse
 from spikevox_neuro.ir.op import Op
@@ -24,7 +23,6 @@ from spikevox_neuro.outputs import replacing
 NIR_FILE = hdf5_kind("a NIR file", lambda file: "node" in file and "version" in file)
 
 _MAX_WEIGHTS = 1 << 26
-_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -33,29 +31,21 @@ class Export:
     dt: float
     nodes: int
     left_out: dict[str, str]
-    """The ops that cannot cross, each with the reason."""
+    """The ops that NIR cannot express, each with the reason."""
 
 
 def export_nir(graph: Graph, path: Path | str, dt: float, partial: bool = False) -> Export:
-    """Write the graph. With `partial`, an op that cannot cross leaves Outputs and an Input."""
+    """Write the graph. With `partial`, an unsupported op becomes Outputs and an Input."""
     if not 0 < dt < np.inf:
         raise InputError("--dt is the length of a time step in seconds, above 0.")
     left_out = {op.name: reason for op in graph.ops.values() if (reason := _obstacle(op))}
     if left_out and not partial:
-        groups = defaultdict(list)
-        for name, reason in left_out.items():
-            groups[reason].append(name)
-        listed = "; ".join(f"{_some(names)} ({reason})" for reason, names in groups.items())
-        raise InputError(f"These ops cannot cross to NIR: {listed}. --partial writes the rest.")
+        listed = "; ".join(f"{names} ({reason})" for names, reason in by_reason(left_out))
+        raise InputError(f"NIR cannot express these ops: {listed}. --partial writes the rest.")
     writer = _Writer(graph, dt, left_out)
     with replacing(Path(path), NIR_FILE) as scratch, scratch.open("wb+") as file:
         nir.write(file, nir.NIRGraph(writer.nodes, writer.edges, type_check=False))
     return Export(str(path), dt, len(writer.nodes), left_out)
-
-
-def _some(names: list[str]) -> str:
-    rest = len(names) - _NAMED
-    return ", ".join(names[:_NAMED]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def _obstacle(op: Op) -> str | None:
@@ -77,7 +67,7 @@ class _Writer:
         self._graph, self._dt = graph, dt
         self._reads: dict[str, list[str]] = {}
         """Each node with the signals that it sums."""
-        self._makers: dict[str, list[str]] = {}
+        self._sources: dict[str, list[str]] = {}
         """Each signal with the nodes whose sum it is."""
         self._wires: list[tuple[str, str]] = []
         for name, op in graph.ops.items():
@@ -85,17 +75,17 @@ class _Writer:
             if name in left_out or isinstance(op, Input):
                 if any(used):
                     self._add(name, nir.Input(np.array([op.out.width])), [])
-                    self._makers[name] = [self._scaled(name, 1 / op.out.scale, op)]
+                    self._sources[name] = [self._scaled(name, 1 / op.out.scale, op)]
                 continue
             if not isinstance(op, Output):
                 self._cross(op)
             if isinstance(op, Output) or not all(used):
                 self._leave(op)
         self.edges = self._wires + [
-            (maker, node)
+            (source, node)
             for node, signals in self._reads.items()
             for signal in signals
-            for maker in self._makers[signal]
+            for source in self._sources[signal]
         ]
 
     def _cross(self, op: Op) -> None:
@@ -112,29 +102,29 @@ class _Writer:
 
     def _affine(self, op: Affine) -> None:
         """Where a term is a synapse's alone, its gain and the bias go into that node."""
-        makers = []
+        sources = []
         for index, (x, gain) in enumerate(zip(op.inputs, op.gain / 2.0**op.shift, strict=True)):
-            own = self._makers.get(x, [])
+            own = self._sources.get(x, [])
             alone = len(self._graph.readers[x]) == op.inputs.count(x) == 1
             if alone and own and all(isinstance(self.nodes[n], nir.Linear) for n in own):
                 for node in own:
                     self.nodes[node] = nir.Linear(self.nodes[node].weight * gain[:, None])
-                makers += own
+                sources += own
             else:
-                makers.append(self._add(f"{op.name}.gain{index}", nir.Scale(gain), [x]))
-        self._makers[op.name] = makers
-        self._bias(op, makers, (op.bias - (1 << op.shift >> 1)) / 2.0**op.shift)
+                sources.append(self._add(f"{op.name}.gain{index}", nir.Scale(gain), [x]))
+        self._sources[op.name] = sources
+        self._bias(op, sources, (op.bias - (1 << op.shift >> 1)) / 2.0**op.shift)
 
-    def _bias(self, op: Op, makers: list[str], bias: Reals) -> None:
-        linear = [name for name in makers if isinstance(self.nodes[name], nir.Linear)]
+    def _bias(self, op: Op, sources: list[str], bias: Reals) -> None:
+        linear = [name for name in sources if isinstance(self.nodes[name], nir.Linear)]
         if bias.any() and linear:
             self.nodes[linear[0]] = nir.Affine(self.nodes[linear[0]].weight, bias)
         elif bias.any():  # only an Affine node has a bias, so one is fed a single zero
             zero = self._add(f"{op.name}.zero", nir.Linear(np.zeros((1, len(bias)))), op.inputs[:1])
-            makers.append(
+            sources.append(
                 self._add(f"{op.name}.bias", nir.Affine(np.zeros((len(bias), 1)), bias), [])
             )
-            self._wires.append((zero, makers[-1]))
+            self._wires.append((zero, sources[-1]))
 
     def _neuron(self, op: LIF) -> None:
         du, dv = (op.du + 1) / (1 << DECAY_BITS), op.dv / (1 << DECAY_BITS)
@@ -170,5 +160,5 @@ class _Writer:
         return scaled
 
     def _add(self, name: str, node: Any, signals: Any) -> str:
-        self.nodes[name], self._reads[name], self._makers[name] = node, list(signals), [name]
+        self.nodes[name], self._reads[name], self._sources[name] = node, list(signals), [name]
         return name

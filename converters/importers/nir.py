@@ -282,7 +282,7 @@ class _Walk:
         return Drive(_summed(weights), drive.bias)
 
     def _schedule(self, name: str, waiting: dict[str, Population]) -> None:
-        """A population runs after those that it hears in the same step."""
+        """A population runs after those that it reads in the same time step."""
         population = waiting.pop(name)
         for source, ago in population.drive.weights:
             if not ago and source in waiting:

@@ -136,7 +136,7 @@ class LayerBuilder(GraphBuilder):
     ) -> str:
         """A bare synapse, then each row's scale and bias. The result is named `gives`, or `name`.
 
-        A `gate` scales the 32-bit sums, so that loud rows take no precision from quiet ones.
+        A `gate` scales the 32-bit sums, so that large rows take no precision from small ones.
         The signal `onto` is added in the same op as the row scale, which saves a rounding.
         """
         matrix = self._matrix(name)

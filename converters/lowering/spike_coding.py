@@ -13,7 +13,7 @@ from spikevox_neuro.ir.nonlinear import LEVEL_BITS, Encode, Product, Threshold
 from spikevox_neuro.ir.op import Op
 from spikevox_neuro.ir.signals import INT16_MAX, Signal
 
-_MOST = 127
+_MAX_COUNT = 127
 """The largest count: seven bit planes."""
 
 
@@ -45,12 +45,12 @@ def _coded(synapse: Op, x: Signal, result: str, levels: float) -> Iterator[Op]:
         block=synapse.block,
         role="spike coding",
         levels=round(levels * (1 << LEVEL_BITS)),
-        most=_MOST,
+        most=_MAX_COUNT,
     )
     spikes = Encode(
         name=f"{synapse.name}.spikes",
         inputs=(source, threshold.name),
-        out=Signal(x.width, "bitwise", -_MOST if x.low else 0, _MOST),
+        out=Signal(x.width, "bitwise", -_MAX_COUNT if x.low else 0, _MAX_COUNT),
         block=synapse.block,
         role="spike coding",
     )

@@ -1,7 +1,7 @@
 """Which events a placed graph causes, where and when, for any run.
 
-Every event is a multiple of a meter: the events or spikes that some channels send in a step. So
-the ledger is drawn up once for a placement, and a run only has to read the meters.
+Every event is a multiple of a counter: the events or spikes that some channels send in a time
+step. So the ledger is built once for a placement, and pricing a run only reads the counters.
 """
 
 import math
@@ -23,7 +23,7 @@ Reals = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class _Meter:
+class _Counter:
     """With no signal, it reads 1 in every step."""
 
     stage: int
@@ -36,14 +36,14 @@ class _Meter:
 
 @dataclass(frozen=True)
 class Entries:
-    """Events of one kind: at each site, so many for each count of a meter."""
+    """Events of one kind: at each site, so many for each count of a counter."""
 
     sites: Ints
-    meters: Ints
+    counters: Ints
     amounts: Reals
 
     def means(self, readings: Reals) -> Reals:
-        return self.amounts * readings[self.meters]
+        return self.amounts * readings[self.counters]
 
 
 class Ledger:
@@ -53,7 +53,7 @@ class Ledger:
         self.stages = max(self.stage_of.values()) + 1
         self.barriers = [1 if placement.cores else 0] * self.stages
         """In each stage: one, or as many as it takes to send a count as single spikes."""
-        self._meters: dict[_Meter, int] = {}
+        self._counters: dict[_Counter, int] = {}
         self._fan_out: dict[tuple[str, int], float] = defaultdict(float)
         self._each: dict[Tile, Ints] = {}
         self._rows: dict[str, list[tuple[int, int, float]]] = defaultdict(list)
@@ -70,7 +70,7 @@ class Ledger:
                 row = EVENTS
                 pieces = max(1, math.ceil(signal.bits / self._hardware.cores.spike_bits.value))
             self._enter(
-                "message", route.source, _Meter(stage, route.signal, row, route.channels), pieces
+                "message", route.source, _Counter(stage, route.signal, row, route.channels), pieces
             )
         self.entries = {
             name: _entries(self._rows[name])
@@ -83,7 +83,7 @@ class Ledger:
             [self._fan_out[_origin(graph, r.signal), r.target] for r in routes]
         )
         """For each entry of messages, the synapses that one of them reaches."""
-        self.meter_stages = np.array([meter.stage for meter in self._meters], np.int64)
+        self.counter_stages = np.array([counter.stage for counter in self._counters], np.int64)
         self.loop_stages = max(
             [1]
             + [
@@ -95,30 +95,37 @@ class Ledger:
         """The stages that a token must pass before feedback lets the next one follow it."""
         del self._rows
 
+    def ends(self, placement: Placement) -> tuple[Ints, Ints]:
+        """The source and target slots of each message, with the cores placed as given."""
+        sent, taken = self.entries["message"], self.entries["message_in"]
+        return placement.slots_of(sent.sites), placement.slots_of(taken.sites)
+
     def means(self, activity: Activity) -> Reals:
-        """Each meter's mean reading over a run."""
+        """Each counter's mean reading over a run."""
         totals = [
             activity.total(m.row, m.signal, m.channels, self._each[m.tile] if m.tile else 1)
             if m.signal
             else activity.steps
-            for m in self._meters
+            for m in self._counters
         ]
         return np.array(totals, np.float64) / activity.steps
 
     def steps(self, activity: Activity) -> Reals:
-        """The readings [meter, step] in a run's sample; without one, a single step at the means."""
+        """The readings [counter, step] in a run's sample, or else one step at the means."""
         if not activity.sample:
             return self.means(activity)[:, None]
-        readings = np.ones((len(self._meters), len(next(iter(activity.sample.values())))))
-        wanted: dict[tuple[str, int], list[tuple[int, _Meter]]] = defaultdict(list)
-        for meter, index in self._meters.items():
-            if meter.signal:
-                wanted[meter.signal, meter.row].append((index, meter))
-        for (name, row), meters in wanted.items():
+        readings = np.ones((len(self._counters), len(next(iter(activity.sample.values())))))
+        wanted: dict[tuple[str, int], list[tuple[int, _Counter]]] = defaultdict(list)
+        for counter, index in self._counters.items():
+            if counter.signal:
+                wanted[counter.signal, counter.row].append((index, counter))
+        for (name, row), counters in wanted.items():
             counts = counts_in(activity.sample[name], self._graph.signals[name], row)
-            for index, meter in meters:
-                own = counts[:, meter.channels.start : meter.channels.stop]
-                readings[index] = own @ self._each[meter.tile] if meter.tile else own.sum(axis=1)
+            for index, counter in counters:
+                own = counts[:, counter.channels.start : counter.channels.stop]
+                readings[index] = (
+                    own @ self._each[counter.tile] if counter.tile else own.sum(axis=1)
+                )
         return readings
 
     def _enter_tile(self, tile: Tile, neurons: int) -> None:
@@ -126,30 +133,32 @@ class Ledger:
         op, stage = graph.ops[tile.op], self.stage_of[tile.op]
         if tile.site == HOST:
             count = count_tile(graph, tile, Activity(steps=1))
-            self._enter("host_op", HOST, _Meter(stage), count.operations - count.acs - count.macs)
+            self._enter("host_op", HOST, _Counter(stage), count.operations - count.acs - count.macs)
         elif neurons:
-            self._enter("neuron", tile.site, _Meter(stage), neurons)
+            self._enter("neuron", tile.site, _Counter(stage), neurons)
             row = SPIKES if singly(op.out) else EVENTS
             if op.out.kind != "dense":
-                self._enter("spike", tile.site, _Meter(stage, op.name, row, tile.channels), 1)
+                self._enter("spike", tile.site, _Counter(stage, op.name, row, tile.channels), 1)
         if isinstance(op, Projection):
             ((name, rows),) = reads(graph, tile)
             if tile.site == HOST:
-                kind, meter = "host_op", _Meter(stage, name, SPIKES, rows)
+                kind, counter = "host_op", _Counter(stage, name, SPIKES, rows)
             else:  # a core adds up spikes in the step in which they are sent
                 row = SPIKES if singly(graph.signals[name]) else EVENTS
-                kind, meter = "synaptic_op", _Meter(self.stage_of[name], name, row, rows)
+                kind, counter = "synaptic_op", _Counter(self.stage_of[name], name, row, rows)
             each = op.fan_out(rows, tile.channels)
             self._fan_out[_origin(graph, name), tile.site] += float(np.mean(each))
             if not isinstance(each, int):
-                self._each[tile], meter, each = each, replace(meter, tile=tile), 1
-            self._enter(kind, tile.site, meter, each)
+                self._each[tile], counter, each = each, replace(counter, tile=tile), 1
+            self._enter(kind, tile.site, counter, each)
 
-    def _enter(self, kind: str, site: int, meter: _Meter, amount: float) -> None:
-        if meter.signal and self._graph.signals[meter.signal].kind == "dense":
-            amount *= self._each[meter.tile].sum() if meter.tile else len(meter.channels)
-            meter = _Meter(meter.stage)
-        self._rows[kind].append((site, self._meters.setdefault(meter, len(self._meters)), amount))
+    def _enter(self, kind: str, site: int, counter: _Counter, amount: float) -> None:
+        if counter.signal and self._graph.signals[counter.signal].kind == "dense":
+            amount *= self._each[counter.tile].sum() if counter.tile else len(counter.channels)
+            counter = _Counter(counter.stage)
+        self._rows[kind].append(
+            (site, self._counters.setdefault(counter, len(self._counters)), amount)
+        )
 
 
 def _origin(graph: Graph, signal: str) -> str:
@@ -167,8 +176,8 @@ def _sent_once(graph: Graph, routes: list[Route]) -> list[Route]:
 
 
 def _entries(rows: list[tuple[int, int, float]]) -> Entries:
-    sites, meters, amounts = np.array(rows, np.float64).reshape(-1, 3).T
-    return Entries(sites.astype(np.int64), meters.astype(np.int64), amounts)
+    sites, counters, amounts = np.array(rows, np.float64).reshape(-1, 3).T
+    return Entries(sites.astype(np.int64), counters.astype(np.int64), amounts)
 
 
 def _stages(graph: Graph, placement: Placement) -> dict[str, int]:

@@ -76,14 +76,13 @@ def memory_bound(graph: Graph, placement: Placement) -> int:
 
 
 def usual_hops(graph: Graph, hardware: Hardware, activity: Activity) -> tuple[float, float]:
-    """Hops a token in order, and their mean with those cores scattered over their chips."""
+    """Hops per token in order, and their mean with those cores scattered over their chips."""
     in_order = pack(graph, hardware)
     ledger = Ledger(graph, in_order)
-    sent, taken = ledger.entries["message"], ledger.entries["message_in"]
-    messages = sent.means(ledger.means(activity))
+    messages = ledger.entries["message"].means(ledger.means(activity))
 
     def hops(placement: Placement) -> float:
-        within, between = placement.mesh.hops(*map(placement.slots_of, (sent.sites, taken.sites)))
+        within, between = placement.mesh.hops(*ledger.ends(placement))
         return float((within + between) @ messages)
 
     return hops(in_order), fmean(hops(_scattered(in_order, seed)) for seed in range(_SCATTERINGS))
@@ -166,11 +165,11 @@ def _hops(graph: Graph, placement: Placement, activity: Activity) -> float:
 
 
 def _thinned(activity: Activity) -> Activity:
-    """A few real steps. The mean step would hide that a token's work falls on one bank."""
+    """A few real steps. The mean step would hide that a token's work falls on one expert."""
     sample = {name: own[:: -(-len(own) // _TRIAL_STEPS)] for name, own in activity.sample.items()}
     return replace(activity, sample=sample)
 
 
 def _latency(graph: Graph, placement: Placement, activity: Activity) -> float:
     ledger, clock = ledger_and_clock(graph, placement)
-    return clock.paces(ledger.steps(activity))[0].latency_ns.high
+    return clock.timings(ledger.steps(activity))[0].latency_ns.high

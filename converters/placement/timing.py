@@ -23,7 +23,7 @@ _VALUES_AT_ONCE = 1 << 22
 
 
 @dataclass(frozen=True)
-class Pace:
+class TokenTiming:
     """Means over a run. The causes are those of the upper end."""
 
     token_ns: Estimate
@@ -37,7 +37,7 @@ class Pace:
 
 @dataclass(frozen=True)
 class _Loads:
-    """ns of work [row, meter]. A row is a worker, in one stage or in all."""
+    """ns of work [row, counter]. A row is a worker, in one stage or in all."""
 
     matrix: Any
     workers: Ints
@@ -55,52 +55,54 @@ class Clock:
             [np.repeat([0, 1, 2], [self._cores, self._cores, 1]), 3 + self._mesh.leaves_chip()]
         )
         self._routers = len({slot // self._mesh.per_router for slot in placement.slots})
-        sent, taken = ledger.entries["message"], ledger.entries["message_in"]
-        self._crossings = self._mesh.paths(*map(placement.slots_of, (sent.sites, taken.sites)))
+        sent = ledger.entries["message"]
+        self._crossings = self._mesh.paths(*ledger.ends(placement))
         route, link = self._crossings
         self.links = sparse.csr_array(
-            (sent.amounts[route], (link, sent.meters[route])),
-            shape=(len(self._mesh.leaves_chip()), len(ledger.meter_stages)),
+            (sent.amounts[route], (link, sent.counters[route])),
+            shape=(len(self._mesh.leaves_chip()), len(ledger.counter_stages)),
         )
-        """Messages [link, meter]."""
+        """Messages [link, counter]."""
         self._timed = not placement.cores or self._hardware.events_ns is not None
         self._loads = [self._loads_at(upper) for upper in (False, True)] if self._timed else []
 
-    def paces(self, readings: Reals) -> tuple[Pace, Pace]:
+    def timings(self, readings: Reals) -> tuple[TokenTiming, TokenTiming]:
         """Generation, where a token passes the stages alone, and prefill, where all stages work."""
         if not self._timed:
             unknown = Estimate(unpriced=frozenset(["events_ns"]))
-            return Pace(unknown, unknown), Pace(unknown, unknown)
+            return TokenTiming(unknown, unknown), TokenTiming(unknown, unknown)
         ledger, steps = self._ledger, readings.shape[1]
-        alone = self._pace([own[0] for own in self._loads], readings, sum(ledger.barriers))
+        alone = self._timing([own[0] for own in self._loads], readings, sum(ledger.barriers))
         # In a pipeline, stage s has the token that came s steps ago.
-        lagged = (np.arange(steps) - ledger.meter_stages[:, None]) % steps
+        lagged = (np.arange(steps) - ledger.counter_stages[:, None]) % steps
         readings = np.take_along_axis(readings, lagged, axis=1)
-        step = self._pace([own[1] for own in self._loads], readings, max(ledger.barriers))
+        step = self._timing([own[1] for own in self._loads], readings, max(ledger.barriers))
         token_ns = step.token_ns * ledger.loop_stages
         if token_ns.high > alone.token_ns.high:  # feedback leaves nothing to overlap
             return alone, alone
-        return alone, Pace(token_ns, step.token_ns * ledger.stages, step.shares, step.bottleneck)
+        return alone, TokenTiming(
+            token_ns, step.token_ns * ledger.stages, step.shares, step.bottleneck
+        )
 
-    def _pace(self, ends: list[_Loads], readings: Reals, barriers: int) -> Pace:
+    def _timing(self, ends: list[_Loads], readings: Reals, barriers: int) -> TokenTiming:
         low, high = (self._holding_up(loads, readings) for loads in ends)
         waits = self._barrier_ns() * barriers
         time = Estimate(float(low.sum()), float(high.sum())) + waits
         by_cause = np.bincount(self._causes, high, len(CAUSES))
         by_cause[-1] = waits.high
         if not time.high:
-            return Pace(time, time)
+            return TokenTiming(time, time)
         cause = int(by_cause.argmax())
         worker = int((high * (self._causes == cause)).argmax())
         shares = dict(zip(CAUSES, (by_cause / time.high).tolist(), strict=True))
-        return Pace(time, time, shares, self._describe(CAUSES[cause], worker))
+        return TokenTiming(time, time, shares, self._describe(CAUSES[cause], worker))
 
     def _holding_up(self, loads: _Loads, readings: Reals) -> Reals:
-        """For each worker, the mean ns a token for which it is the busiest."""
+        """For each worker, the mean ns per token for which it is the busiest."""
         held, steps = np.zeros(len(self._causes)), readings.shape[1]
-        most = max(1, _VALUES_AT_ONCE // max(1, len(loads.workers)))
-        for start in range(0, steps, most):
-            busy = loads.matrix @ readings[:, start : start + most]
+        chunk = max(1, _VALUES_AT_ONCE // max(1, len(loads.workers)))
+        for start in range(0, steps, chunk):
+            busy = loads.matrix @ readings[:, start : start + chunk]
             for first, last in pairwise(loads.edges):
                 own = busy[first:last]
                 np.add.at(held, loads.workers[first + own.argmax(axis=0)], own.max(axis=0))
@@ -119,7 +121,7 @@ class Clock:
             first = 0 if name in ("synaptic_op", "message_in") else self._cores
             workers = np.where(entries.sites == HOST, host, first + entries.sites)
             costs = entries.amounts * ns(time) * ((entries.sites != HOST) | (name != "message_in"))
-            parts.append((workers, entries.meters, costs))
+            parts.append((workers, entries.counters, costs))
         if times:
             (route, link), sent, hop = self._crossings, ledger.entries["message"], times.hop
             each = np.where(self._mesh.leaves_chip(), ns(times.chip_hop or hop), ns(hop))[link]
@@ -127,17 +129,17 @@ class Clock:
                 # A message that waits for its core backs up through every router on its way.
                 taking = ns(times.message_in) + ns(times.synaptic_op) * ledger.fan_outs[route]
                 each = np.maximum(each, taking / (np.bincount(route)[route] + 1))
-            parts.append((host + 1 + link, sent.meters[route], sent.amounts[route] * each))
-        workers, meters, costs = map(np.concatenate, zip(*parts, strict=True))
+            parts.append((host + 1 + link, sent.counters[route], sent.amounts[route] * each))
+        workers, counters, costs = map(np.concatenate, zip(*parts, strict=True))
 
         def loads(stages: Ints) -> _Loads:
             keys, rows = np.unique(stages * len(self._causes) + workers, return_inverse=True)
-            shape = len(keys), len(ledger.meter_stages)
+            shape = len(keys), len(ledger.counter_stages)
             edges = np.unique(keys // len(self._causes), return_index=True)[1].tolist()
-            matrix = sparse.csr_array((costs, (rows, meters)), shape=shape)
+            matrix = sparse.csr_array((costs, (rows, counters)), shape=shape)
             return _Loads(matrix, keys % len(self._causes), [*edges, len(keys)])
 
-        return loads(ledger.meter_stages[meters]), loads(np.zeros(len(meters), np.int64))
+        return loads(ledger.counter_stages[counters]), loads(np.zeros(len(counters), np.int64))
 
     def _barrier_ns(self) -> Estimate:
         """At the upper end, it has to cross the grid of chips one chip after another."""

@@ -63,10 +63,10 @@ def affine(op: Instruction, y: Array, a: Array, b: Array, c: Array) -> None:
 
 
 @kernel
-def steer(op: Instruction, y: Array, a: Array, bank: int) -> None:
+def steer(op: Instruction, y: Array, a: Array, expert: int) -> None:
     for j in range(len(y)):
         y[j] = 0
-    first = bank * len(a) - op.y.start
+    first = expert * len(a) - op.y.start
     start, stop = max(0, first), min(len(y), first + len(a))
     if start < stop:
         copy(y[start:stop], a[start - first :])

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import spikevox_neuro
 from spikevox_neuro.converters.placement.partition import Partition, by_block
@@ -21,9 +20,8 @@ from spikevox_neuro.errors import BackendError, InputError
 from spikevox_neuro.ir.activity import Activity
 from spikevox_neuro.ir.graph import Graph
 from spikevox_neuro.ir.signals import Values
-from spikevox_neuro.simulators.backend import Backend, State, check_states, real
+from spikevox_neuro.simulators.backend import Arrays, Backend, State, check_states, real
 from spikevox_neuro.simulators.lava import worker
-from spikevox_neuro.simulators.lava.install import lava_missing
 
 MAX_PROCESSES = 400
 
@@ -36,8 +34,6 @@ class LavaBackend(Backend):
     name = "lava"
 
     def __init__(self, graph: Graph, partition: Partition | None = None) -> None:
-        if reason := lava_missing():
-            raise InputError(reason)
         inputs = {name: graph.signals[name] for name in graph.inputs}
         super().__init__(inputs, graph.outputs, list(graph.signals))
         self._graph = graph
@@ -51,11 +47,7 @@ class LavaBackend(Backend):
         return State(np.zeros(self._state_size, np.int32))
 
     def _feed(
-        self,
-        inputs: dict[str, NDArray[np.int32]],
-        states: Sequence[State],
-        lengths: Sequence[int],
-        read: Sequence[str],
+        self, inputs: Arrays, states: Sequence[State], lengths: Sequence[int], read: Sequence[str]
     ) -> Values:
         check_states(states, self._state_size)
         done, start = [], 0
@@ -88,9 +80,8 @@ class LavaBackend(Backend):
         )
         self._worker = subprocess.Popen(
             [sys.executable, "-m", worker.__name__, *map(str, passed)],
-            cwd=Path(
-                spikevox_neuro.__file__
-            ).parent.parent,  # not the user's, which `-m` imports from
+            # Not the user's folder, which `-m` would import from.
+            cwd=Path(spikevox_neuro.__file__).parent.parent,
             env=os.environ | single,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,

@@ -3,8 +3,6 @@
 import os
 
 INSTALL_LAVA = "python -m pip install --ignore-requires-python --no-deps lava-nc==0.10.0 asteval"
-
-
 _DISTRIBUTION = "lava-nc"
 
 

@@ -11,6 +11,7 @@ import click
 
 from spikevox_neuro import __version__
 from spikevox_neuro.errors import InputError, SpikevoxError
+from spikevox_neuro.reporting.document import printable
 
 # Summaries are kept here so that a start imports only its own command's file.
 _COMMANDS = {
@@ -18,12 +19,12 @@ _COMMANDS = {
     "compare": "Run a model on several backends and show where they differ.",
     "map": "Place a model's ops on cores.",
     "sweep": "Run a grid of models, weight bits, placements and hardware.",
-    "check": "Hold a profile to a baseline or a budget, for CI.",
+    "check": "Check a profile against a baseline or a budget, for CI.",
     "hardware": "List, show or check hardware profiles.",
     "export": "Write a model's integer graph as NIR.",
     "convert": "Turn a checkpoint into an integer graph.",
     "train": "Train a language model on a text file.",
-    "run": "Feed a model tokens and report its perplexity and speed.",
+    "run": "Measure a model's perplexity and speed.",
     "generate": "Sample text from a model.",
     "analyze": "Score each sound of a recording.",
     "therapy": "Make exercises for an analysis, a category or a sound.",
@@ -72,14 +73,8 @@ class _Commands(click.Group):
             _stop(str(error), 1)
 
 
-def _say(message: str) -> None:
-    from spikevox_neuro.reporting.document import printable
-
-    click.echo(printable(message), err=True)
-
-
 def _stop(message: str, code: int) -> NoReturn:
-    _say(f"Error: {message}")
+    click.echo(printable(f"Error: {message}"), err=True)
     raise SystemExit(code)
 
 
@@ -115,4 +110,4 @@ def _notes_last() -> Iterator[None]:
     finally:
         logger.removeFilter(keep)
     for note in notes:
-        _say(note)
+        click.echo(printable(note), err=True)

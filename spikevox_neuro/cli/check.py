@@ -6,17 +6,14 @@ import click
 
 from spikevox_neuro import api
 from spikevox_neuro.cli import options
-from spikevox_neuro.pipeline.check import load_budget
+from spikevox_neuro.pipeline.check import TOLERANCE, load_budget
 from spikevox_neuro.reporting.check import JUNIT_FILE, check_summary, write_junit
-from spikevox_neuro.reporting.document import show
 
 
 @click.command()
 @click.argument("profile", type=click.Path(path_type=Path), default="spikevox-report")
 @click.option("--baseline", type=click.Path(path_type=Path), help="An earlier profile.json.")
-@click.option(
-    "--tolerance", default=0.02, help="The share by which a figure may pass its baseline."
-)
+@click.option("--tolerance", default=TOLERANCE, help="The allowed excess over the baseline.")
 @click.option("--budget", type=options.FILE, help="A TOML file of limits.")
 @click.option("--max", "limits", multiple=True, metavar="NAME=LIMIT", help="One limit of a budget.")
 @click.option("--junit", type=options.NEW_FILE, help="Also write JUnit XML to this file.")
@@ -30,19 +27,15 @@ def check(
     junit: Path | None,
     as_json: bool,
 ) -> None:
-    """Hold a profile to a baseline or a budget; exit with 1 if it fails.
+    """Check a profile against a baseline or a budget; exit with 1 if it fails.
 
     PROFILE is a profile.json or its folder, by default spikevox-report.
     """
-
     options.check_outputs("junit", JUNIT_FILE)
     given = load_budget(budget, dict(limit.partition("=")[::2] for limit in limits))
-    verdict = api.check(profile, given, baseline, tolerance)
+    result = api.check(profile, given, baseline, tolerance)
     if junit:
-        write_junit(verdict, junit)
-    if as_json:
-        options.print_json(verdict)
-    else:
-        show(check_summary(verdict))
-    if not verdict.passed:
+        write_junit(result, junit)
+    options.print_result(result, check_summary(result), as_json)
+    if not result.passed:
         raise SystemExit(1)

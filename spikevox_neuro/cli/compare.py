@@ -7,8 +7,9 @@ import click
 
 from spikevox_neuro import api
 from spikevox_neuro.cli import options, speech_options
+from spikevox_neuro.defaults import COMPARED
 from spikevox_neuro.models.model import Model
-from spikevox_neuro.reporting.document import Part, show
+from spikevox_neuro.reporting.document import Part
 from spikevox_neuro.reporting.summaries import comparison_summary
 from spikevox_neuro.simulators.registry import BACKENDS, backends_in
 
@@ -16,7 +17,9 @@ from spikevox_neuro.simulators.registry import BACKENDS, backends_in
 @click.command()
 @options.model
 @options.network
-@click.option("--backends", default="cpu,sim,lava", help=f"Two or more of {', '.join(BACKENDS)}.")
+@click.option(
+    "--backends", default=",".join(COMPARED), help=f"Two or more of {', '.join(BACKENDS)}."
+)
 @options.inputs
 @speech_options.audio
 @speech_options.manifest
@@ -26,7 +29,6 @@ from spikevox_neuro.simulators.registry import BACKENDS, backends_in
 @options.json
 def compare(backends: str, as_json: bool, **settings: Any) -> None:
     """Run a model on several backends and show where they differ."""
-
     names, is_batch = backends_in(backends), bool(settings["manifest"])
     only_for_tokens = "stepwise", "device", "granularity", "cores_per_process", "hardware"
     spoken = speech_options.recording(settings, *only_for_tokens)
@@ -36,16 +38,12 @@ def compare(backends: str, as_json: bool, **settings: Any) -> None:
     else:
         result = compared = api.compare(model, names, lines, **settings)
         parts = comparison_summary(compared)
-    if as_json:
-        options.print_json(result)
-    else:
-        show(parts)
+    options.print_result(result, parts, as_json)
 
 
 def _compare_speech(
     model: Model, source: Path, prompt: str | None, backends: list[str], is_batch: bool
 ) -> tuple[object, list[Part]]:
-
     from spikevox_neuro.apps.speech.report import batch_parts, comparison_parts
 
     with api.Analyser(model) as analyser:

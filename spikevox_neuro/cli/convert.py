@@ -17,11 +17,7 @@ from spikevox_neuro.models.storage import MODEL_FILE, save_model
 @click.argument("source", metavar="CHECKPOINT")
 @model_output.out
 @options.checkpoint
-@click.option(
-    "--calibrate",
-    type=options.FILE,
-    help="Text to calibrate on.  [default: the model's own samples]",
-)
+@click.option("--calibrate", type=options.FILE, help="Calibration text.  [default: own samples]")
 @click.option(
     "--coding",
     type=options.choice(*get_args(Coding)),
@@ -32,26 +28,16 @@ from spikevox_neuro.models.storage import MODEL_FILE, save_model
     "--levels", default=defaults.LEVELS, help="Mean count in spike coding: more spikes, less loss."
 )
 @click.option(
-    "--max-error", default=defaults.MAX_ERROR, help="Refuse a layer with a larger relative error."
+    "--max-error", default=defaults.MAX_ERROR, help="The largest relative error of a layer."
 )
-@click.option(
-    "--compact", is_flag=True, help="Keep the matrices only as int8, in a fifth of the space."
-)
+@click.option("--compact", is_flag=True, help="Store matrices only as int8, at a fifth the size.")
 @model_output.baseline
 @options.json
 def convert(
-    source: str,
-    out: Path,
-    dialect: Any,
-    tokenizer: str | None,
-    calibrate: Path | None,
-    baseline: str | None,
-    as_json: bool,
-    **settings: Any,
+    out: Path, calibrate: Path | None, baseline: str | None, as_json: bool, **settings: Any
 ) -> None:
     """Convert a checkpoint or a model to the integer graph."""
-
-    model = with_baseline(load_model(source, dialect, tokenizer), baseline)
+    model = with_baseline(load_model(**options.take(settings, *options.CHECKPOINT)), baseline)
     options.check_outputs("out", MODEL_FILE, model.path, model.baseline)
     model = api.convert(model, from_text(model, calibrate) if calibrate else None, **settings)
     save_model(model, out)

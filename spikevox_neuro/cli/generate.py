@@ -15,39 +15,20 @@ from spikevox_neuro.reporting.document import printable
 @options.model
 @click.option("--prompt", default="", help="Text to continue.")
 @click.option("--count", type=click.IntRange(1, 10_000), default=1, help="How many samples.")
-@click.option("--tokens", type=options.COUNT, default=64, help="Most tokens in a sample.")
-@click.option(
-    "--temperature", type=click.FloatRange(min=0), default=0.8, help="0 takes the likeliest."
-)
-@click.option(
-    "--top-k", type=click.IntRange(min=0), default=40, help="Draw among this many; 0 is all."
-)
+@click.option("--tokens", type=options.COUNT, default=64, help="The maximum tokens in a sample.")
+@click.option("--temperature", type=click.FloatRange(min=0), default=0.8, help="0 is greedy.")
+@click.option("--top-k", type=click.IntRange(min=0), default=40, help="0 keeps all tokens.")
 @click.option("--seed", type=click.IntRange(min=0), default=0)
 @options.backend
 @options.device
 @options.lava
 @options.json
-def generate(
-    source: str,
-    dialect: Any,
-    tokenizer: str | None,
-    prompt: str,
-    count: int,
-    tokens: int,
-    temperature: float,
-    top_k: int,
-    seed: int,
-    backend: str | None,
-    as_json: bool,
-    **settings: Any,
-) -> None:
+def generate(backend: str | None, top_k: int, as_json: bool, **settings: Any) -> None:
     """Sample text."""
-
-    model = load_model(source, dialect, tokenizer)
+    model = load_model(**options.take(settings, *options.CHECKPOINT))
+    sampling = options.take(settings, "prompt", "count", "tokens", "temperature", "seed")
     with open_backend(model, backend, **settings) as running:
-        result = api.generate(
-            model, running, prompt, count, tokens, temperature, top_k or None, seed
-        )
+        result = api.generate(model, running, top_k=top_k or None, **sampling)
     if as_json:
         options.print_json(result)
         return

@@ -10,7 +10,6 @@ from spikevox_neuro.errors import InputError
 from spikevox_neuro.outputs import FileKind, write_file
 from spikevox_neuro.pipeline.examples import example_lines
 from spikevox_neuro.pipeline.map import map_model
-from spikevox_neuro.reporting.document import show
 from spikevox_neuro.reporting.summaries import map_summary
 
 
@@ -24,7 +23,6 @@ from spikevox_neuro.reporting.summaries import map_summary
 @options.json
 def map(heat_map: Path | None, as_json: bool, **settings: Any) -> None:
     """Place a model's ops on cores, by the traffic of the given or the bundled input."""
-
     if heat_map and heat_map.suffix.lower() != ".png":
         raise InputError("A heat map's name ends in .png.")
     picture = FileKind.holding("a PNG picture", rb"\A\x89PNG")
@@ -38,7 +36,4 @@ def map(heat_map: Path | None, as_json: bool, **settings: Any) -> None:
         if not result.cores:
             raise InputError(f"Nothing is on {result.hardware}'s cores, so there is no heat map.")
         write_file(heat_map, mesh_plot(result.on_chip).png, picture)
-    if as_json:
-        options.print_json(result)
-    else:
-        show(map_summary(result))
+    options.print_result(result, map_summary(result), as_json)

@@ -7,7 +7,6 @@ import click
 
 from spikevox_neuro.cli import options
 from spikevox_neuro.models.model import Model
-from spikevox_neuro.reporting.document import show
 from spikevox_neuro.reporting.summaries import conversion_summary
 
 
@@ -25,22 +24,13 @@ out = click.option(
     callback=_model_file,
     help="The .h5 file to write.",
 )
-
-
 baseline = click.option(
-    "--baseline",
-    "--twin",
-    "baseline",
-    metavar="MODEL",
-    help="The dense model that reports compare with.",
+    "--baseline", "--twin", metavar="MODEL", help="The dense model that reports compare with."
 )
 
 
 def print_model(model: Model, path: Path, as_json: bool) -> None:
-
-    if as_json:
-        layers = [asdict(layer) for layer in model.layers]
-        config = {"architecture": model.config.architecture, **model.config.model_dump()}
-        options.print_json({"path": str(path), "config": config, **model.history, "layers": layers})
-    else:
-        show([*conversion_summary(model), f"Wrote {path}."])
+    layers = [asdict(layer) for layer in model.layers]
+    config = {"architecture": model.config.architecture, **model.config.model_dump()}
+    result = {"path": str(path), "config": config, **model.history, "layers": layers}
+    options.print_result(result, [*conversion_summary(model), f"Wrote {path}."], as_json)

@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -8,18 +8,21 @@ import click
 
 from spikevox_neuro import defaults
 from spikevox_neuro.defaults import Dialect, Granularity, InputType, PlacementMethod
+from spikevox_neuro.outputs import FileKind, check_output
+from spikevox_neuro.reporting.document import Part, show
+from spikevox_neuro.reporting.units import as_json
 from spikevox_neuro.simulators.registry import BACKENDS
 
 if TYPE_CHECKING:
     from spikevox_neuro.data.sequences import InputSequence
     from spikevox_neuro.models.model import Model
-    from spikevox_neuro.outputs import FileKind
 
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 COUNT = click.IntRange(min=1)
+CHECKPOINT = "source", "dialect", "tokenizer"
 
 
 def together[Command: Callable[..., Any]](
@@ -44,28 +47,18 @@ checkpoint = together(
     click.option(
         "--dialect",
         type=choice(*get_args(Dialect)),
-        help=(
-            "Read a checkpoint as the authors' inference script does (the default) or their "
-            "training code."
-        ),
+        help="Follow the authors' inference script (run, the default) or their training code.",
     ),
     click.option(
         "--tokenizer", help="A tokenizer.json, the authors' vocab.json, or a Hugging Face name."
     ),
 )
 model = together(click.argument("source", metavar="[MODEL]", default=defaults.MODEL), checkpoint)
-tokens = together(
-    click.option(
-        "--text", type=FILE, help="UTF-8 text: one sequence a line, each from a fresh state."
-    ),
-    click.option("--ids", type=FILE, help="The same as token ids, separated by spaces."),
-)
 inputs = together(
-    tokens,
-    click.option("--inputs", type=FILE, help="CSV with a row of inputs a step."),
-    click.option(
-        "--sequence-length", type=COUNT, help="Start from a fresh state after so many --inputs."
-    ),
+    click.option("--text", type=FILE, help="UTF-8 text. Each line runs from a fresh state."),
+    click.option("--ids", type=FILE, help="The same as token ids, separated by spaces."),
+    click.option("--inputs", type=FILE, help="CSV with one row per time step."),
+    click.option("--sequence-length", type=COUNT, help="Rows of --inputs in one sequence."),
 )
 network = together(
     click.option("--dt", type=float, help="Seconds in a time step of a .nir model."),
@@ -74,9 +67,7 @@ network = together(
         type=choice(*get_args(InputType)),
         help="What a .nir model reads.  [default: the narrowest that holds all of --inputs]",
     ),
-    click.option(
-        "--weight-bits", type=click.IntRange(2, 8), default=8, help="Round weights to so many bits."
-    ),
+    click.option("--weight-bits", type=click.IntRange(2, 8), default=8, help="Bits per weight."),
 )
 placement = click.option(
     "--placement",
@@ -101,9 +92,7 @@ lava = together(
         default="block",
         help="What one Lava Process holds. Cores are placed on --hardware.",
     ),
-    click.option(
-        "--cores-per-process", type=COUNT, help="[default: as few as keep to 32 Processes]"
-    ),
+    click.option("--cores-per-process", type=COUNT, help="[default: at most 32 Processes in all]"),
     hardware,
 )
 stepwise = click.option(
@@ -112,25 +101,21 @@ stepwise = click.option(
 json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 
 
-def opened(settings: dict[str, Any]) -> tuple[Model, Iterator[InputSequence] | None, Path | None]:
-    """The model, its sequences and their file, from `model`, `network` and `inputs`.
+def take(settings: dict[str, Any], *names: str) -> dict[str, Any]:
+    """Remove the named options from `settings`. One that the command lacks is None."""
+    return {name: settings.pop(name, None) for name in names}
 
-    It takes those options out of `settings`.
-    """
+
+def opened(settings: dict[str, Any]) -> tuple[Model, Iterator[InputSequence] | None, Path | None]:
+    """The model, its sequences and their file. Takes their options out of `settings`."""
     from spikevox_neuro.data.sequences import from_files
     from spikevox_neuro.pipeline.convert import with_weight_bits
     from spikevox_neuro.pipeline.load import open_model
 
-    def taken(*names: str) -> list[Any]:
-        return [settings.pop(name, None) for name in names]
-
-    text, ids, rows, length, bits = taken("text", "ids", "inputs", "sequence_length", "weight_bits")
-    source, dialect, tokenizer, dt, kind = taken(
-        "source", "dialect", "tokenizer", "dt", "input_type"
-    )
-    found = with_weight_bits(open_model(source, dialect, tokenizer, dt, kind, rows), bits)
-    lines = from_files(found, text, ids, rows, length)
-    return found, lines, text or ids or rows
+    text, ids, rows, length = take(settings, "text", "ids", "inputs", "sequence_length").values()
+    found = open_model(**take(settings, *CHECKPOINT, "dt", "input_type"), inputs=rows)
+    found = with_weight_bits(found, settings.pop("weight_bits"))
+    return found, from_files(found, text, ids, rows, length), text or ids or rows
 
 
 def check_outputs(option: str, kinds: FileKind | Mapping[str, FileKind], *inputs: object) -> None:
@@ -138,8 +123,6 @@ def check_outputs(option: str, kinds: FileKind | Mapping[str, FileKind], *inputs
 
     Whatever else the command line names is an input, as are `inputs`.
     """
-    from spikevox_neuro.outputs import check_output
-
     given = dict(click.get_current_context().params)
     out, files = given.pop(option), kinds if isinstance(kinds, Mapping) else {"": kinds}
     named = [path for path in (*given.values(), *inputs) if isinstance(path, str | Path)]
@@ -148,6 +131,11 @@ def check_outputs(option: str, kinds: FileKind | Mapping[str, FileKind], *inputs
 
 
 def print_json(result: object) -> None:
-    from spikevox_neuro.reporting.units import as_json
-
     click.echo(as_json(result))
+
+
+def print_result(result: object, parts: Sequence[Part], only_json: bool) -> None:
+    if only_json:
+        print_json(result)
+    else:
+        show(parts)

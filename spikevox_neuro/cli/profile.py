@@ -13,7 +13,6 @@ from spikevox_neuro.energy.baselines import load_baseline
 from spikevox_neuro.errors import BackendError
 from spikevox_neuro.files import legible
 from spikevox_neuro.pipeline.profile_result import Profile
-from spikevox_neuro.reporting.document import show
 from spikevox_neuro.reporting.profile import PROFILE_FILES, summary, write_profile
 
 
@@ -27,7 +26,7 @@ from spikevox_neuro.reporting.profile import PROFILE_FILES, summary, write_profi
 @options.backend
 @click.option(
     "--baseline",
-    help="A Hugging Face causal model, or a dense one of ours.  [default: the model's own]",
+    help="A Hugging Face causal model, or a dense .h5 or bundled one.  [default: the model's own]",
 )
 @click.option(
     "--precision",
@@ -40,12 +39,7 @@ from spikevox_neuro.reporting.profile import PROFILE_FILES, summary, write_profi
     type=options.COUNT,
     help="Positions that the baseline attends to.  [default: each token's own]",
 )
-@click.option(
-    "--out",
-    type=options.FOLDER,
-    default="spikevox-report",
-    help="Folder for the JSON, Markdown and HTML reports.",
-)
+@click.option("--out", type=options.FOLDER, default="spikevox-report", help="The report's folder.")
 @click.option(
     "--lava-tokens",
     type=click.IntRange(min=0),
@@ -54,20 +48,13 @@ from spikevox_neuro.reporting.profile import PROFILE_FILES, summary, write_profi
 )
 @options.scheduler
 @options.json
-def profile(
-    baseline: str | None,
-    precision: str,
-    context: int | None,
-    out: Path,
-    as_json: bool,
-    **settings: Any,
-) -> None:
+def profile(out: Path, as_json: bool, **settings: Any) -> None:
     """Count a model's operations and estimate its energy."""
-
     options.check_outputs("out", PROFILE_FILES)
     spoken = speech_options.recording(settings)
     model, lines, given = options.opened(settings)
-    settings["baseline"] = load_baseline(baseline, precision, context)
+    chosen = options.take(settings, "baseline", "precision", "context")
+    settings["baseline"] = load_baseline(*chosen.values())
     if spoken:
         from spikevox_neuro.apps.speech.report import request_parts
 
@@ -78,10 +65,7 @@ def profile(
     else:
         result, more = api.profile(model, lines, **settings), []
         result = replace(result, input=legible(given.name)) if given else result
-    if as_json:
-        options.print_json(result)
-    else:
-        show([*summary(result), *more])
+    options.print_result(result, [*summary(result), *more], as_json)
     write_profile(result, out, more)
     click.echo(
         f"Wrote {legible(out / 'profile.html')}, with JSON and Markdown beside it.", err=True

@@ -21,9 +21,7 @@ _SHOWN_OUTPUTS = 20
 @options.inputs
 @options.backend
 @options.stepwise
-@click.option(
-    "--trace", type=options.NEW_FILE, help="Also write logits and spikes to this HDF5 file."
-)
+@click.option("--trace", type=options.NEW_FILE, help="Write logits and spikes to this HDF5 file.")
 @options.device
 @options.lava
 @options.json
@@ -31,7 +29,6 @@ def run(
     backend: str | None, stepwise: bool, trace: Path | None, as_json: bool, **settings: Any
 ) -> None:
     """Measure perplexity and speed on text, or run any model on --inputs."""
-
     model, lines, _ = options.opened(settings)
     options.check_outputs("trace", TRACE_FILE)
     if lines is None:

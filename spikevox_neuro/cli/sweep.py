@@ -7,15 +7,12 @@ import click
 from spikevox_neuro import api
 from spikevox_neuro.cli import options
 from spikevox_neuro.pipeline.sweep.grid import load_grid
-from spikevox_neuro.reporting.document import show
 from spikevox_neuro.reporting.sweep import SWEEP_FILES, sweep_summary, write_sweep
 
 
 @click.command()
 @click.argument("grid", type=options.FILE)
-@click.option(
-    "--out", type=options.FOLDER, default="spikevox-sweep", help="Folder for the results."
-)
+@click.option("--out", type=options.FOLDER, default="spikevox-sweep", help="The results' folder.")
 @options.scheduler
 @options.json
 def sweep(grid: Path, out: Path, scheduler: str | None, as_json: bool) -> None:
@@ -32,8 +29,5 @@ def sweep(grid: Path, out: Path, scheduler: str | None, as_json: bool) -> None:
     options.check_outputs("out", SWEEP_FILES, axes.text, axes.ids, axes.inputs)
     result = api.sweep(axes, out, scheduler, report)
     write_sweep(result, out)
-    if as_json:
-        options.print_json(result)
-    else:
-        show(sweep_summary(result))
+    options.print_result(result, sweep_summary(result), as_json)
     click.echo(f"Wrote {out / 'sweep.html'}, with CSV, JSON and Markdown beside it.", err=True)

@@ -44,40 +44,22 @@ def _recipe_options(command: Callable[..., None]) -> Callable[..., None]:
 @_recipe_options
 @click.option("--tokenizer", help="Use this file's or model's tokenizer rather than learn one.")
 @click.option("--teacher", metavar="MODEL", help="Distil from this model.")
-@click.option("--start-from", metavar="MODEL", help="Go on from this model's weights.")
+@click.option("--start-from", metavar="MODEL", help="Start from this model's weights.")
 @model_output.baseline
 @click.option("--device", help="The torch device.  [default: cuda if there is one, else cpu]")
 @options.json
-def train(
-    text: Path,
-    out: Path,
-    tokenizer: str | None,
-    teacher: str | None,
-    start_from: str | None,
-    baseline: str | None,
-    device: str | None,
-    as_json: bool,
-    **settings: Any,
-) -> None:
+def train(text: Path, out: Path, as_json: bool, **settings: Any) -> None:
     """Train a model on a text file. The same command resumes a stopped run."""
-
     try:
-        recipe = Recipe(**settings)
+        recipe = Recipe(**options.take(settings, *Recipe.model_fields))
     except ValidationError as error:
         raise InputError(f"--{first_problem(error).replace('_', '-')}.") from None
 
     options.check_outputs("out", MODEL_FILE)
-    model = api.train(
-        text,
-        out,
-        recipe,
-        tokenizer=load_tokenizer(tokenizer) if tokenizer else None,
-        teacher=load_model(teacher) if teacher else None,
-        start_from=load_model(start_from) if start_from else None,
-        baseline=baseline,
-        device=device,
-        report=_Progress(),
-    )
+    if settings["tokenizer"]:
+        settings["tokenizer"] = load_tokenizer(settings["tokenizer"])
+    settings |= {n: load_model(settings[n]) for n in ("teacher", "start_from") if settings[n]}
+    model = api.train(text, out, recipe, report=_Progress(), **settings)
     model_output.print_model(model, out, as_json)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -75,7 +75,7 @@ def digested[G: InputSequence](lines: Iterable[G], update: Callable[[bytes], Non
 
 
 def from_text(model: Model, text: str | Path | Iterable[str]) -> Iterator[Line]:
-    """One sequence for each line that holds anything: of a file's Path, a string, or a list."""
+    """One sequence for each non-blank line: of a file's Path, a string, or a list."""
     tokenizer = tokenizer_of(model)
     if isinstance(text, Path):
         lines = (line for _, line in numbered_lines(text, MAX_TEXT_LINE))
@@ -83,7 +83,7 @@ def from_text(model: Model, text: str | Path | Iterable[str]) -> Iterator[Line]:
         given = text.splitlines() if isinstance(text, str) else text
         lines = (line.strip() for line in given if line.strip())
     found = False
-    while batch := list(islice(lines, _LINES_AT_ONCE)):
+    for batch in batched(lines, _LINES_AT_ONCE, strict=False):
         for line, ids in zip(batch, tokenizer.sequences(batch), strict=True):
             if ids:
                 found, after = True, NO_TARGET if tokenizer.line_break is None else ids.pop()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from spikevox_neuro.ir.signals import Signal
 MAX_VALUES = 1 << 28
 """In one sequence, which is held in memory."""
 
-_ROWS_AT_ONCE = 512
+ROWS_AT_ONCE = 512
 _SURE_HEADER = 8
 """From this many columns on, a first row of 0, 1, 2, … is pandas' header and not a step."""
 
@@ -68,9 +68,8 @@ def _is_header(cells: list[str], where: str) -> bool:
     """Whether they are a title or the columns' names. pandas leaves its index without one."""
     names = cells if cells[0] else cells[1:]
     if (numbered := " ".join(names).split()) and numbered == [*map(str, range(len(numbered)))]:
-        if (
-            cells[0] and 2 < len(numbered) < _SURE_HEADER
-        ):  # with fewer, it is a likely row of spikes
+        # With fewer than three columns, it is more likely a row of spikes.
+        if cells[0] and 2 < len(numbered) < _SURE_HEADER:
             raise InputError(
                 f"{where}: {','.join(cells)} may be pandas' header. If so, save the file with "
                 "header=False; if it is a step, write its 0 as 0.0."
@@ -88,9 +87,9 @@ def read_steps(
     lows = np.repeat([signal.low * signal.scale for signal in signals], widths)
     highs = np.repeat([signal.high * signal.scale for signal in signals], widths)
     whole = np.repeat([s.kind != "graded" and s.scale == 1 for s in signals], widths)
-    rows, most, found = numbered_rows(path), MAX_VALUES // (len(lows) + 32), False
+    rows, max_steps, found = numbered_rows(path), MAX_VALUES // (len(lows) + 32), False
 
-    def checked(batch: list[tuple[int, NDArray[np.float64]]]) -> NDArray[np.float64]:
+    def checked(batch: Sequence[tuple[int, NDArray[np.float64]]]) -> NDArray[np.float64]:
         for number, row in batch:
             if len(row) != len(lows):
                 raise InputError(
@@ -108,16 +107,13 @@ def read_steps(
             )
         return values
 
-    while parts := [*map(checked, in_batches(islice(rows, min(length or most + 1, most + 1))))]:
-        if sum(map(len, parts)) > most:
-            raise InputError(f"{path} has over {most:,} steps. Cut it up with --sequence-length.")
+    wanted = min(length or max_steps + 1, max_steps + 1)
+    while parts := [*map(checked, batched(islice(rows, wanted), ROWS_AT_ONCE, strict=False))]:
+        if sum(map(len, parts)) > max_steps:
+            raise InputError(
+                f"{path} has over {max_steps:,} steps. Cut it up with --sequence-length."
+            )
         found = True
         yield np.concatenate(parts)
     if not found:
         raise InputError(f"{path} holds no numbers.")
-
-
-def in_batches[Item](items: Iterator[Item]) -> Iterator[list[Item]]:
-    """So that numpy is called for many rows at once, and few of them are objects at a time."""
-    while batch := list(islice(items, _ROWS_AT_ONCE)):
-        yield batch

@@ -8,7 +8,7 @@ import numpy as np
 from spikevox_neuro.converters.placement.ledger import Ledger, Reals
 from spikevox_neuro.converters.placement.mesh import Ints
 from spikevox_neuro.converters.placement.packing import Placement
-from spikevox_neuro.converters.placement.timing import Pace, ledger_and_clock
+from spikevox_neuro.converters.placement.timing import TokenTiming, ledger_and_clock
 from spikevox_neuro.energy.pricing import with_memory_pj
 from spikevox_neuro.ir.activity import Activity
 from spikevox_neuro.ir.counts import Count, Workload, count_tile
@@ -43,8 +43,8 @@ class ChipCost:
     energy_pj: dict[str, Estimate]
     """By cause: each kind of event, the host, and static power while generating."""
     stages: int
-    generation: Pace
-    prefill: Pace
+    generation: TokenTiming
+    prefill: TokenTiming
     prefill_static_pj: Estimate = field(default_factory=Estimate)
     link_messages: Reals = field(default_factory=lambda: np.zeros(0))
     timed_steps: int = 0
@@ -64,7 +64,9 @@ def events_pj(events: Events, prices: EventPrices) -> dict[str, Estimate]:
     return {f.name: priced(getattr(events, f.name), price[f.name], f.name) for f in fields(events)}
 
 
-def chip_cost(graph: Graph, placement: Placement, activity: Activity, model: Workload) -> ChipCost:
+def chip_cost(
+    graph: Graph, placement: Placement, activity: Activity, workload: Workload
+) -> ChipCost:
     hardware, (ledger, clock) = placement.hardware, ledger_and_clock(graph, placement)
     counts: dict[int, Count] = defaultdict(Count)
     for tile in placement.tiles:
@@ -72,10 +74,10 @@ def chip_cost(graph: Graph, placement: Placement, activity: Activity, model: Wor
     per_token = {site: count / activity.steps for site, count in counts.items()}
     means = ledger.means(activity)
     by_site = _events(ledger, placement, means)
-    steps = ledger.steps(activity) if activity.sample else means[:, None]
-    generation, prefill = clock.paces(steps)
+    steps = ledger.steps(activity)
+    generation, prefill = clock.timings(steps)
     energy = events_pj(Events(*by_site.sum(axis=0).tolist()), hardware.events_pj)
-    energy["host"] = with_memory_pj(per_token[HOST], model, hardware.processor)
+    energy["host"] = with_memory_pj(per_token[HOST], workload, hardware.processor)
     energy["static"] = _static_pj(placement, generation.token_ns)
     return ChipCost(
         events={site: Events(*row) for site, row in enumerate(by_site.tolist(), HOST)},
@@ -91,10 +93,9 @@ def chip_cost(graph: Graph, placement: Placement, activity: Activity, model: Wor
 
 
 def _events(ledger: Ledger, placement: Placement, means: Reals) -> Reals:
-    """[site, kind of event], from the host on. Every neuron is billed as active in every step."""
+    """[site, kind of event], from the host on. Every neuron is counted as active in every step."""
     entries = ledger.entries
-    ends = entries["message"].sites, entries["message_in"].sites
-    within, between = placement.mesh.hops(*map(placement.slots_of, ends))
+    within, between = placement.mesh.hops(*ledger.ends(placement))
     sites = len(placement.cores) + 1
 
     def by_site(name: str, times: Ints | int = 1) -> Reals:
@@ -120,10 +121,10 @@ def _static_pj(placement: Placement, time_ns: Estimate) -> Estimate:
     )
 
 
-def host_only_cost(model: Workload, processor: Processor) -> ChipCost:
+def host_only_cost(workload: Workload, processor: Processor) -> ChipCost:
     """The cost of a model that has no graph to place."""
-    count = model.total
-    energy = {"host": with_memory_pj(count, model, processor)}
+    count = workload.total
+    energy = {"host": with_memory_pj(count, workload, processor)}
     time = priced(count.operations, processor.op_ns, "")
-    pace = Pace(time, time, {"host": 1.0}, "the host")
-    return ChipCost({}, {HOST: count}, energy, 1, pace, pace)
+    timing = TokenTiming(time, time, {"host": 1.0}, "the host")
+    return ChipCost({}, {HOST: count}, energy, 1, timing, timing)

@@ -6,7 +6,7 @@ from spikevox_neuro.converters.placement.packing import Placement
 from spikevox_neuro.converters.placement.search import place
 from spikevox_neuro.energy.baselines import Baseline
 from spikevox_neuro.energy.chip import ChipCost, chip_cost, host_only_cost
-from spikevox_neuro.energy.dense import at_precision, shape_workload, unskipped
+from spikevox_neuro.energy.dense import at_precision, evaluated_densely, shape_workload
 from spikevox_neuro.energy.views import View, block_synapses, views
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.activity import Activity
@@ -46,7 +46,7 @@ def cost(
         reason = {model.name: "a transformer has no integer graph"}
         placement, chip = Placement(hardware, [], [], [], reason), host_only_cost(ours, processor)
     context = baseline.context or activity.attended / activity.steps
-    dense = shape_workload(baseline.shape, context) if baseline.shape else unskipped(ours)
+    dense = shape_workload(baseline.shape, context) if baseline.shape else evaluated_densely(ours)
     dense, rate = at_precision(dense, baseline.precision), _firing_rate(ours)
     name = baseline.name + f" at {baseline.precision}" * (baseline.precision != "int8")
     if baseline.context and baseline.shape:
@@ -80,10 +80,10 @@ def baseline_for(model: Model, given: Baseline | None) -> Baseline:
     return replace(given, name="the same network with every input multiplied")
 
 
-def _firing_rate(model: Workload) -> float | None:
+def _firing_rate(workload: Workload) -> float | None:
     """Spikes per input of the blocks' projections or, if they read none, per neuron."""
-    blocks = total(op.count for op in model.ops if op.block != "head")
+    blocks = total(op.count for op in workload.ops if op.block != "head")
     if not blocks.macs:
-        return blocks.acs / block_synapses(model)
-    neurons = total(op.count for op in model.ops if op.role == "neuron")
+        return blocks.acs / block_synapses(workload)
+    neurons = total(op.count for op in workload.ops if op.role == "neuron")
     return neurons.spikes / neurons.neuron_updates if neurons.neuron_updates else None

@@ -19,7 +19,7 @@ def shape_workload(shape: Shape, context: float) -> Workload:
     """
     d, q, heads = shape.width, shape.query_width, shape.heads
     norm = Count(adds=4 * d, multiplies=3 * d, lookups=1, weight_bytes=2 * d)
-    turned = shape.rotary * (q + shape.cache_width // 2)
+    rotated = shape.rotary * (q + shape.cache_width // 2)
     looked_up = 0 if shape.embedding else d
     ops = _projections(shape.embedding or {}, "embedding", "")
     ops += [OpCount("emb", "embedding", "embedding", Count(weight_bytes=d))] * bool(looked_up)
@@ -29,7 +29,7 @@ def shape_workload(shape: Shape, context: float) -> Workload:
         hidden = max(inputs for inputs, _ in layer.projections.values())
         others = {
             "ln1": ("norm", norm),
-            "att.rotation": ("attention", Count(adds=turned, multiplies=2 * turned)),
+            "att.rotation": ("attention", Count(adds=rotated, multiplies=2 * rotated)),
             "att.scores": (
                 "attention",
                 Count(macs=2 * q * span, state_bytes=shape.cache_width * span),
@@ -56,8 +56,8 @@ def shape_workload(shape: Shape, context: float) -> Workload:
     )
 
 
-def unskipped(network: Workload) -> Workload:
-    """A spiking network as a processor runs it that multiplies every input by every weight."""
+def evaluated_densely(network: Workload) -> Workload:
+    """A spiking network evaluated densely: every input is multiplied by every weight."""
 
     def dense(count: Count) -> Count:
         every = count.synapses
@@ -67,7 +67,7 @@ def unskipped(network: Workload) -> Workload:
     return replace(network, ops=ops)
 
 
-def at_precision(model: Workload, precision: str) -> Workload:
+def at_precision(workload: Workload, precision: str) -> Workload:
     """An int8 model with its weights, cache and arithmetic at `precision`."""
     size = BYTES[precision]
 
@@ -76,21 +76,18 @@ def at_precision(model: Workload, precision: str) -> Workload:
         return replace(count, weight_bytes=weights, state_bytes=state)
 
     return replace(
-        model,
-        ops=[replace(op, count=wider(op.count)) for op in model.ops] if size > 1 else model.ops,
-        weight_footprint=size * model.weight_footprint,
-        state_footprint=size * model.state_footprint,
+        workload,
+        ops=[replace(op, count=wider(op.count)) for op in workload.ops]
+        if size > 1
+        else workload.ops,
+        weight_footprint=size * workload.weight_footprint,
+        state_footprint=size * workload.state_footprint,
         precision=precision,
     )
 
 
 def _projections(sizes: Projections, block: str, prefix: str) -> list[OpCount]:
-    return [
-        OpCount(
-            prefix + name,
-            block,
-            "synapse",
-            Count(synapses=n * m, macs=n * m, adds=m, weight_bytes=n * m + m),
-        )
-        for name, (n, m) in sizes.items()
-    ]
+    def count(n: int, m: int) -> Count:
+        return Count(synapses=n * m, macs=n * m, adds=m, weight_bytes=n * m + m)
+
+    return [OpCount(prefix + name, block, "synapse", count(*own)) for name, own in sizes.items()]

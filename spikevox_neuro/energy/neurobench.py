@@ -11,7 +11,7 @@ from spikevox_neuro.ir.linear import Sparse, Synapse
 
 
 def neurobench_metrics(
-    graph: Graph, activity: Activity, model: Workload, samples: int
+    graph: Graph, activity: Activity, workload: Workload, samples: int
 ) -> dict[str, Any]:
     """Operations are for one sample, which is a sequence, and leave out weights that are 0."""
     effective = {"Effective_MACs": 0, "Effective_ACs": 0}
@@ -30,7 +30,7 @@ def neurobench_metrics(
     values = activity.steps * sum(op.out.width for op in neurons)
     totals = effective | {"Dense": weights * activity.steps}
     return {
-        "Footprint": int(model.weight_footprint + model.state_footprint),
+        "Footprint": int(workload.weight_footprint + workload.state_footprint),
         "ConnectionSparsity": 1 - non_zero / weights,
         "ActivationSparsity": 1 - fired / values if values else 0.0,
         "SynapticOperations": {name: total / samples for name, total in totals.items()},

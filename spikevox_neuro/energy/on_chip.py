@@ -7,7 +7,7 @@ import numpy as np
 from spikevox_neuro.converters.placement.mesh import HEADINGS
 from spikevox_neuro.converters.placement.packing import Placement
 from spikevox_neuro.converters.placement.tiling import RESOURCES
-from spikevox_neuro.converters.placement.timing import Pace
+from spikevox_neuro.converters.placement.timing import TokenTiming
 from spikevox_neuro.energy.chip import ChipCost
 from spikevox_neuro.ir.counts import Count
 from spikevox_neuro.ir.tiles import HOST
@@ -45,7 +45,7 @@ class MeshLoad:
     """Columns and rows, over all the chips."""
     routers_per_chip: tuple[int, int]
     links: list[tuple[int, int, str, float]]
-    """The column, row and heading of each link in use, and its messages a token."""
+    """The column, row and heading of each link in use, and its messages per token."""
 
 
 @dataclass(frozen=True)
@@ -114,14 +114,14 @@ def on_chip(placement: Placement, chip: ChipCost) -> OnChip:
     )
 
 
-def _mode(pace: Pace, dynamic: Estimate, static: Estimate) -> Mode:
-    apart = pace.token_ns.range
+def _mode(timing: TokenTiming, dynamic: Estimate, static: Estimate) -> Mode:
+    apart = timing.token_ns.range
     return Mode(
-        latency_ns=pace.latency_ns.range,
+        latency_ns=timing.latency_ns.range,
         tokens_per_s=(1e9 / apart[1], 1e9 / apart[0]) if apart and apart[0] else None,
         dynamic_pj=dynamic.range,
         static_pj=static.range,
         energy_pj=(dynamic + static).range,
-        bottleneck=pace.bottleneck,
-        time_shares=pace.shares,
+        bottleneck=timing.bottleneck,
+        time_shares=timing.shares,
     )

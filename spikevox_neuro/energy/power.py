@@ -16,7 +16,7 @@ class Measured:
     not_measured: str | None = None
 
 
-class Meter:
+class EnergyMonitor:
     def __init__(self) -> None:
         self._monitor: Any = None
         self._missing = "neither RAPL nor NVML can be read here"

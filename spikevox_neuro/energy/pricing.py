@@ -22,12 +22,12 @@ def arithmetic_pj(count: Count) -> float:
 
 
 def paper_spiking_pj(block_synapses: float, rate: float, wkv_channels: int) -> float:
-    """The SpikeGPT paper's bill: projections as ACs at the firing rate, and 6 MACs for WKV."""
+    """The SpikeGPT paper's formula: projections as ACs at the firing rate, and 6 MACs for WKV."""
     return AC_PJ * rate * block_synapses + MAC_PJ * 6 * wkv_channels
 
 
 def paper_dense_pj(block_synapses: float, attended: float) -> float:
-    """Its bill for a transformer: projections, and 5 MACs for each position attended to."""
+    """Its formula for a transformer: projections, and 5 MACs for each position attended to."""
     return MAC_PJ * (block_synapses + 5 * attended)
 
 
@@ -38,29 +38,23 @@ def tier_for(processor: Processor, size: float) -> Tier | None:
 
 
 def with_memory_pj(
-    count: Count, model: Workload, processor: Processor, weights_in: Tier | None = None
+    count: Count, workload: Workload, processor: Processor, weights_in: Tier | None = None
 ) -> Estimate:
     """Arithmetic at the model's precision, and each byte from the tier that holds its kind."""
-    multiply, add, divide = _PRICES[model.precision]
+    multiply, add, divide = _PRICES[workload.precision]
     arithmetic = [
         (multiply, count.macs + count.multiplies),
         (add, count.macs + count.acs + count.adds),
         (divide, count.divides),
     ]
-    nearest = processor.memory[0].pj_per_64_bits
-    weights = weights_in or tier_for(processor, model.weight_footprint)
-    state = tier_for(processor, model.state_footprint)
-    return summed(
-        [
-            *(priced(amount, getattr(processor, name), name) for name, amount in arithmetic),
-            priced(count.lookups + count.index_bytes / 8, nearest, "memory"),
-            priced(
-                count.weight_bytes / 8,
-                weights.pj_per_64_bits if weights else None,
-                "memory for weights",
-            ),
-            priced(
-                count.state_bytes / 8, state.pj_per_64_bits if state else None, "memory for state"
-            ),
-        ]
-    )
+    weights = weights_in or tier_for(processor, workload.weight_footprint)
+    state = tier_for(processor, workload.state_footprint)
+    reads = {
+        "memory": (count.lookups + count.index_bytes / 8, processor.memory[0]),
+        "memory for weights": (count.weight_bytes / 8, weights),
+        "memory for state": (count.state_bytes / 8, state),
+    }
+    parts = [priced(amount, getattr(processor, name), name) for name, amount in arithmetic]
+    for name, (words, tier) in reads.items():
+        parts.append(priced(words, tier.pj_per_64_bits if tier else None, name))
+    return summed(parts)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from spikevox_neuro.energy import pricing
+from spikevox_neuro.energy.pricing import with_memory_pj
 from spikevox_neuro.ir.counts import Workload, total
 from spikevox_neuro.profiles.estimate import Estimate
 from spikevox_neuro.profiles.hardware import Processor
@@ -11,7 +12,7 @@ from spikevox_neuro.profiles.loader import load_hardware
 
 @dataclass(frozen=True)
 class View:
-    """Estimated pJ a token. Where prices are ranges, these are the upper ends."""
+    """Estimated pJ per token. Where prices are ranges, these are the upper ends."""
 
     energy_pj: float | None
     dense_energy_pj: float | None
@@ -37,26 +38,19 @@ def views(
         paper = _exactly(pricing.paper_spiking_pj(block_synapses(ours), rate, ours.wkv_channels))
     cmos7 = load_hardware("cmos7").processor
     sram, hbm2 = cmos7.memory[-2:]
+    paper_dense = _exactly(pricing.paper_dense_pj(block_synapses(dense), dense.attended))
     return {
-        "paper_formula": View.of(
-            paper, _exactly(pricing.paper_dense_pj(block_synapses(dense), dense.attended))
-        ),
+        "paper_formula": View.of(paper, paper_dense),
         "arithmetic": View.of(*(_exactly(pricing.arithmetic_pj(w.total)) for w in (ours, dense))),
-        "with_memory": View.of(
-            *(pricing.with_memory_pj(w.total, w, processor) for w in (ours, dense))
-        ),
-        "on_chip_vs_sram": View.of(
-            on_chip, pricing.with_memory_pj(dense.total, dense, cmos7, sram)
-        ),
-        "on_chip_vs_hbm2": View.of(
-            on_chip, pricing.with_memory_pj(dense.total, dense, cmos7, hbm2)
-        ),
+        "with_memory": View.of(*(with_memory_pj(w.total, w, processor) for w in (ours, dense))),
+        "on_chip_vs_sram": View.of(on_chip, with_memory_pj(dense.total, dense, cmos7, sram)),
+        "on_chip_vs_hbm2": View.of(on_chip, with_memory_pj(dense.total, dense, cmos7, hbm2)),
     }
 
 
-def block_synapses(model: Workload) -> float:
+def block_synapses(workload: Workload) -> float:
     """The paper leaves the head out."""
-    return total(op.count for op in model.ops if op.block != "head").synapses
+    return total(op.count for op in workload.ops if op.block != "head").synapses
 
 
 def _exactly(pj: float) -> Estimate:

@@ -1,4 +1,4 @@
-"""What a run counted: how often each channel spoke."""
+"""What a run counted: how often each channel was active."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -36,7 +36,7 @@ def counts_in(values: NDArray[Any], signal: Signal, row: int) -> NDArray[Any]:
 class Activity:
     """Totals per channel, from which the counts of any op, core or route follow exactly.
 
-    Dense signals are not listed: every channel of theirs speaks in every step.
+    Dense signals are not listed: every channel of theirs is active in every time step.
     """
 
     steps: int = 0

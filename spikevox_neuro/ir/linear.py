@@ -264,9 +264,9 @@ class Affine(Op):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Steer(Op):
-    """y[b · n + i] = x[i] for the step's bank b, and 0 in every other bank; x has n channels.
+    """y[e · n + i] = x[i] for the time step's expert e, and 0 for the others; x has n channels.
 
-    It adds an offset to each spike's address, so the synapse after it uses one bank of its rows.
+    It adds an offset to each spike's address, so the next synapse reads one expert's rows.
     """
 
     arity = (2,)
@@ -276,7 +276,7 @@ class Steer(Op):
         return Work(adds=inputs[0].width / self.out.width)
 
     def check(self, inputs: Sequence[Signal]) -> None:
-        x, bank = inputs
-        self.require(bank.width == 1 and bank.low == 0, "needs one bank a step, from 0")
-        wide = replace(x, width=x.width * (bank.high + 1))
-        self.require(self.out == wide, "must have its input's signal once for each bank")
+        x, expert = inputs
+        self.require(expert.width == 1 and expert.low == 0, "needs one expert per step, from 0")
+        wide = replace(x, width=x.width * (expert.high + 1))
+        self.require(self.out == wide, "must have its input's signal once for each expert")

@@ -62,7 +62,7 @@ class Norm(Op):
 
     x is centred with CENTRE_BITS more bits, then shifted so that the largest value, or `root_eps`
     (√ε in the centred units), fills 15 bits. Only then is it squared, so the 32-bit sum of squares
-    is as exact for a faint input as for a loud one. The inverse root comes from the table.
+    is as exact for a small input as for a large one. The inverse root comes from the table.
     """
 
     roots: Int32s = constant("table", 0, INT16_MAX + 1)

@@ -1,1 +1,1 @@
-"""The float models, their configuration and their tokenizers."""
+"""Model, the families of models, tokenizers, and loading and saving."""

@@ -48,7 +48,7 @@ def load_model(
         if dialect and dialect != model.history.get("dialect"):
             raise InputError(f"A dialect is chosen when a checkpoint is read; {name} is converted.")
     else:
-        model = announced(_from_checkpoint(path, dialect))
+        model = log_notes(_from_checkpoint(path, dialect))
     if tokenizer is None:
         return model
     model = replace(model, tokenizer=load_tokenizer(tokenizer))
@@ -56,7 +56,7 @@ def load_model(
     return model
 
 
-def announced(model: Model) -> Model:
+def log_notes(model: Model) -> Model:
     for note in model.notes:
         NOTES.warning("%s: %s", model.name, note)
     return model
@@ -112,12 +112,9 @@ def baseline_of(model: Model) -> Model | None:
         return model
     if model.baseline is None:
         return None
-    if model.baseline not in bundled_models() and not (
-        Path(model.baseline).suffix == ".h5" and Path(model.baseline).is_file()
-    ):
-        raise InputError(
-            f"{model.name}'s baseline {model.baseline} is neither bundled nor a .h5 file."
-        )
+    path = Path(model.baseline)
+    if model.baseline not in bundled_models() and not (path.suffix == ".h5" and path.is_file()):
+        raise InputError(f"{model.name}'s baseline {path} is neither bundled nor a .h5 file.")
     baseline = load_model(model.baseline)
     if not baseline.config.dense or baseline.config.inputs != model.config.inputs:
         raise InputError(
@@ -127,12 +124,10 @@ def baseline_of(model: Model) -> Model | None:
 
 
 def with_baseline(model: Model, baseline: str | Path | None) -> Model:
-    """The model naming `baseline`, a bundled name or a `.h5` file, once that is seen to fit."""
+    """The model naming `baseline`, a bundled name or a `.h5` file, after checking that it fits."""
     if baseline is None:
         return model
-    model = replace(
-        model,
-        baseline=str(baseline) if str(baseline) in bundled_models() else Path(baseline).resolve(),
-    )
+    bundled = str(baseline) in bundled_models()
+    model = replace(model, baseline=str(baseline) if bundled else Path(baseline).resolve())
     baseline_of(model)
     return model

@@ -51,6 +51,10 @@ class Model:
         return self.config.task == "next token"
 
     @property
+    def is_spike_coded(self) -> bool:
+        return bool(self.graph and any(s.kind == "bitwise" for s in self.graph.signals.values()))
+
+    @property
     def vocabulary(self) -> int:
         if not self.reads_tokens:
             raise InputError(f"{self.name} reads numbers, not tokens. Give them with --inputs.")

@@ -91,16 +91,16 @@ def read_model(path: Path) -> Model:
         )
         if description.family not in FAMILIES:
             raise InputError(f"its family {description.family} is not registered")
-        baseline = description.baseline
+        baseline: str | Path | None = description.baseline
+        if baseline and Path(baseline).suffix:
+            baseline = (path.resolve().parent / baseline).resolve()
         return Model(
             name=legible(path.stem),
             config=FAMILIES[description.family].model_validate(description.config),
             stored=stored,
             tokenizer=Tokenizer(reader.text("tokenizer")) if description.has_tokenizer else None,
             graph=reader.graph(description.graph) if description.graph else None,
-            baseline=(path.resolve().parent / baseline).resolve()
-            if baseline and Path(baseline).suffix
-            else baseline,
+            baseline=baseline,
             layers=description.layers,
             history=description.history,
             path=path,
@@ -115,9 +115,4 @@ def _upgraded(content: dict[str, Any]) -> dict[str, Any]:
     if reading := history.pop("reading", None):
         config["parameters"] = {**reading, "scale": reading["step"]}
     config = {key: config[key] for key in config.keys() & FAMILIES[family].model_fields}
-    return content | {
-        "family": family,
-        "config": config,
-        "history": history,
-        "baseline": content["twin"],
-    }
+    return dict(content, family=family, config=config, history=history, baseline=content["twin"])

@@ -87,7 +87,7 @@ class Tokenizer:
         return [encoding.ids for encoding in encodings]
 
     def sequences(self, lines: Sequence[str]) -> list[list[int]]:
-        """Each line as the model meets it: between line breaks, if the tokenizer has them."""
+        """Each line as the model reads it: between line breaks, if the tokenizer has them."""
         edge = [] if self.line_break is None else [self.line_break]
         return [edge + ids + edge for ids in self.encode(lines)]
 

@@ -1,4 +1,4 @@
-"""Running backends in step, to see where they part."""
+"""Running backends in lockstep, to find where they differ."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -42,11 +42,11 @@ def agreements(
         sorted({n for p in pairs if backend in p.both for n in p.compared}) for backend in backends
     ]
     width = sum(s.width for s in model.graph.signals.values()) if model.graph else 1
-    most = max(1, min(192, _VALUES_AT_ONCE // width))
+    max_steps = max(1, min(192, _VALUES_AT_ONCE // width))
     for backend in backends:
         backend.take_activity()
     copies = tee(lines, len(backends))
-    runs = [chunks(*own, most) for own in zip(backends, copies, reads, strict=True)]
+    runs = [chunks(*own, max_steps) for own in zip(backends, copies, reads, strict=True)]
     for step in zip(*runs, strict=True):
         values = {id(backend): chunk.values for backend, chunk in zip(backends, step, strict=True)}
         for pair in pairs:
@@ -70,27 +70,22 @@ class _Pair:
         self._output = a.outputs[0]
         self.exact = all(backend_type(backend.name).integer for backend in self.both)
         self._spiking = [name for name in spiking if name in a.readable and name in b.readable]
-        self.compared = (
-            list(model.graph.signals)
-            if model.graph and self.exact
-            else [*self._spiking, *a.outputs]
-        )
+        every = model.graph.signals if model.graph and self.exact else None
+        self.compared = list(every or [*self._spiking, *a.outputs])
         self._same_tops = self._same_spikes = self._all_spikes = 0
 
     def add(self, a: Values, b: Values) -> None:
         result = self.result
         differing = {name: (a[name] != b[name]).any(axis=1) for name in self.compared}
-        if result.identical and (
-            firsts := {n: int(d.argmax()) for n, d in differing.items() if d.any()}
-        ):
+        firsts = {name: int(d.argmax()) for name, d in differing.items() if d.any()}
+        if result.identical and firsts:
             result.identical, result.first_differing_op = False, min(firsts, key=firsts.__getitem__)
             result.first_differing_token = result.tokens + min(firsts.values())
-        result.tokens += len(a[self._output])
-        self._same_tops += int(
-            (a[self._output].argmax(axis=1) == b[self._output].argmax(axis=1)).sum()
-        )
+        ours, theirs = a[self._output], b[self._output]
+        result.tokens += len(ours)
+        self._same_tops += int((ours.argmax(axis=1) == theirs.argmax(axis=1)).sum())
         result.top_token = self._same_tops / result.tokens
-        gap = float(np.abs(a[self._output] - b[self._output]).max())
+        gap = float(np.abs(ours - theirs).max())
         result.max_logit_difference = max(result.max_logit_difference, gap)
         for name in self._spiking:
             self._same_spikes += int((a[name] == b[name]).sum())

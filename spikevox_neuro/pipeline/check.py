@@ -1,4 +1,4 @@
-"""Holding a profile to a budget or to an earlier profile."""
+"""Checking a profile against a budget or an earlier profile."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import AliasPath, BaseModel, ConfigDict, Field, NonNegativeFloat, ValidationError
 
 from spikevox_neuro.errors import InputError, first_problem
-from spikevox_neuro.files import read_settings
+from spikevox_neuro.files import read_settings, reading
 
 TOLERANCE = 0.02
 
@@ -18,7 +18,7 @@ _EXACT = ("cores", "chips")
 
 
 class Budget(BaseModel):
-    """The most that each figure may be, for one token."""
+    """The upper limit of each figure, per token."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -66,7 +66,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CheckResult:
     model: str
     hardware: str
     passed: bool
@@ -89,7 +89,7 @@ def check(
     budget: Budget | None = None,
     baseline: Path | str | None = None,
     tolerance: float = TOLERANCE,
-) -> Verdict:
+) -> CheckResult:
     """`profile` and `baseline` are `profile.json` files, or the folders that hold them."""
     budget, now = budget or Budget(), _read(Path(profile))
     if baseline is None and budget == Budget():
@@ -113,7 +113,7 @@ def check(
         said = {True: "gives sim's", False: "differs from sim in its", None: "was not run for its"}
         message = f"Lava {said[now.lava_identical]} signals and counts."
         checks.append(Check("lava_identical", "sim", None, None, bool(now.lava_identical), message))
-    return Verdict(now.model, now.hardware, all(c.passed for c in checks), checks, notes)
+    return CheckResult(now.model, now.hardware, all(c.passed for c in checks), checks, notes)
 
 
 def _difference(before: _Saved, now: _Saved) -> str | None:
@@ -155,7 +155,7 @@ def _within(
         passed = value is not None and value <= limit
         bound = f"the {against}'s {_written(given)}" + f" plus {100 * slack:g}%" * bool(slack)
         if value is None:
-            message = f"The profile has no {name} to hold to {bound}."
+            message = f"The profile has no {name} to check against {bound}."
         else:
             message = f"{name} is {_written(value)}, {'within' if passed else 'over'} {bound}."
         yield Check(name, against, value, limit, passed, message)
@@ -167,11 +167,9 @@ def _written(value: float) -> str:
 
 def _read(path: Path) -> _Saved:
     path = path / "profile.json" if path.is_dir() else path
+    with reading(path):
+        text = path.read_text(encoding="utf-8-sig")
     try:
-        return _Saved.model_validate_json(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        return _Saved.model_validate_json(text)
     except ValidationError as error:
         raise InputError(f"{path} is not a profile: {first_problem(error)}.") from None

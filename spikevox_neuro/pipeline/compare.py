@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from spikevox_neuro.data.sequences import InputSequence
-from spikevox_neuro.defaults import HARDWARE
+from spikevox_neuro.defaults import COMPARED, HARDWARE
 from spikevox_neuro.energy.cost import cost
-from spikevox_neuro.energy.power import Measured, Meter
+from spikevox_neuro.energy.power import EnergyMonitor, Measured
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.activity import Activity
 from spikevox_neuro.ir.sampling import StepSample
@@ -42,7 +43,7 @@ class Comparison:
 
 def compare(
     model: Model,
-    backends: Sequence[str] = ("cpu", "sim", "lava"),
+    backends: Sequence[str] = COMPARED,
     lines: Iterable[InputSequence] | None = None,
     hardware: str | Path = HARDWARE,
     granularity: str = "block",
@@ -54,32 +55,25 @@ def compare(
         raise InputError("Name two or more different backends to compare, such as cpu,sim.")
     target = load_hardware(hardware)
     lines = example_lines(model)[1] if lines is None else list(lines)
-    model, meter = converted(model), Meter()
-    # The float reference of a spike-coded model has no such spikes to count.
-    countable = not model.graph or all(s.kind != "bitwise" for s in model.graph.signals.values())
-    results = {}
+    model, monitor = converted(model), EnergyMonitor()
+    options: dict[str, Any] = {
+        "granularity": granularity,
+        "hardware": hardware,
+        "cores_per_process": cores_per_process,
+        "count": not model.is_spike_coded,  # its float reference has no such spikes to count
+    }
+    results, opened = {}, []
     with ExitStack() as stack:
-        opened = [
-            stack.enter_context(
-                open_backend(
-                    model,
-                    name,
-                    device="cpu" if backend_type(name).integer else device,
-                    granularity=granularity,
-                    hardware=hardware,
-                    cores_per_process=cores_per_process,
-                    count=countable,
-                )
-            )
-            for name in backends
-        ]
+        for name in backends:
+            where = "cpu" if backend_type(name).integer else device
+            opened.append(stack.enter_context(open_backend(model, name, device=where, **options)))
         # The untimed pass warms every backend, and keeps the steps that latency is estimated from.
         for backend in opened:
             backend.sink = step_sample(model_on(model, backend.name), backend)
         pairs = agreements(model, opened, lines)
         for backend in opened:
             steps, backend.sink = backend.sink, None
-            with meter.measuring(sum(map(len, lines))) as measured:
+            with monitor.measuring(sum(map(len, lines))) as measured:
                 scored = score(model, backend, lines, stepwise)
             activity = backend.take_activity()
             activity.sample = steps.values() if isinstance(steps, StepSample) else {}

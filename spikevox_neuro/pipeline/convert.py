@@ -89,6 +89,5 @@ def with_weight_bits(model: Model, bits: int) -> Model:
     if bits == WEIGHT_BITS:
         return model
     model = converted(model)
-    return replace(
-        model, graph=model.config.with_weight_bits(model.graph or model.require_graph(), bits)
-    )
+    graph = model.graph or model.require_graph()
+    return replace(model, graph=model.config.with_weight_bits(graph, bits))

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,11 @@ from spikevox_neuro.converters.lowering.real_inputs import (
     span_warning,
 )
 from spikevox_neuro.converters.network import FloatNetwork
-from spikevox_neuro.data.tables import in_batches, numbered_rows, read_steps
+from spikevox_neuro.data.tables import ROWS_AT_ONCE, numbered_rows, read_steps
 from spikevox_neuro.defaults import Dialect, InputType
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.files import legible
-from spikevox_neuro.models.loading import announced, is_nir, load_model
+from spikevox_neuro.models.loading import is_nir, load_model, log_notes
 from spikevox_neuro.models.model import Model
 
 _MAX_COUNT = 16
@@ -40,15 +41,13 @@ def open_model(
     if dialect or tokenizer:
         raise InputError("A NIR graph has no dialect and no tokenizer.")
     if dt is None:
-        raise InputError(f"{source} is in continuous time. Give its step in seconds with --dt.")
-    seen, span, notes = _surveyed(inputs)
+        raise InputError(
+            f"{source} is in continuous time. Give its time step in seconds with --dt."
+        )
+    seen, span, notes = _inspect_inputs(inputs)
     model, network = _imported(source, dt, input_type or seen, span)
-    real = (input_type or seen) == "real"
-    if (
-        inputs
-        and real
-        and rounding_matters(network, read_steps(inputs, [*network.inputs.values()], 64))
-    ):
+    real = inputs if (input_type or seen) == "real" else None
+    if real and rounding_matters(network, read_steps(real, [*network.inputs.values()], 64)):
         refusal = (
             f"{inputs} holds {max(span, key=abs):g}, so its 12-bit values are multiples of "
             f"{model.config.input.scale:g}, which loses the smaller ones. Clip or remove "
@@ -58,7 +57,7 @@ def open_model(
     if not input_type:
         kind = "real values" if seen == "real" else seen
         notes.append(f"Its inputs are taken to be {kind}; see --input-type.")
-    return announced(replace(model, notes=(*model.notes, *notes)))
+    return log_notes(replace(model, notes=(*model.notes, *notes)))
 
 
 def load_network(
@@ -72,7 +71,7 @@ def load_network(
     if input_type == "real" and (warning := span_warning(network)):
         advice = "Clip outliers and narrow the span, or check against cpu."
         warnings.warn(f"The span {span} {warning}. {advice}", stacklevel=2)
-    return announced(model)
+    return log_notes(model)
 
 
 def _imported(
@@ -92,10 +91,10 @@ def _imported(
     return Model(name, config, dict, graph=graph, path=path, notes=tuple(notes), dt=dt), network
 
 
-def _surveyed(inputs: Path | None) -> tuple[InputType, tuple[float, float], list[str]]:
+def _inspect_inputs(inputs: Path | None) -> tuple[InputType, tuple[float, float], list[str]]:
     """The narrowest type that holds the file, its span, and what was assumed."""
     low, high, whole, notes = 0.0, 0.0, True, []
-    for batch in in_batches(numbered_rows(inputs)) if inputs else ():
+    for batch in batched(numbered_rows(inputs), ROWS_AT_ONCE, strict=False) if inputs else ():
         values = np.concatenate([row for _, row in batch])
         low, high = min(low, values.min()), max(high, values.max())
         whole = whole and bool((values == np.rint(values)).all())

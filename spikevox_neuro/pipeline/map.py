@@ -71,11 +71,8 @@ def map_model(
         chip = chip_cost(graph, chosen, run.activity, graph_workload(graph, run.activity))
         traffic = {"on_chip": on_chip(chosen, chip)}
         with suppress(PlacementError):  # it may be only the better placement that fits
-            traffic |= zip(
-                ("hops_in_order", "hops_at_random"),
-                usual_hops(graph, target, run.activity),
-                strict=True,
-            )
+            in_order, at_random = usual_hops(graph, target, run.activity)
+            traffic |= {"hops_in_order": in_order, "hops_at_random": at_random}
     cores: dict[str, set[int]] = defaultdict(set)
     for tile in chosen.tiles:
         cores[tile.op].add(tile.site)

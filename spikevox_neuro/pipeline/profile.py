@@ -114,7 +114,7 @@ def _lava_check(
     if not tokens:
         return report.LavaCheck(skipped="It was turned off.")
     if not model.graph:
-        return report.LavaCheck(skipped="A transformer does not run on Lava.")
+        return report.LavaCheck(skipped="A dense model does not run on Lava.")
     if reason := lava_missing():
         return report.LavaCheck(skipped=reason)
     with ExitStack() as opened:
@@ -148,9 +148,9 @@ def _context_rows(baseline: Baseline, processor: Processor) -> list[report.Conte
     return rows
 
 
-def _op_rows(model: Workload) -> list[report.OpRow]:
+def _op_rows(work: Workload) -> list[report.OpRow]:
     return [
-        report.OpRow(o.name, o.block, o.role, o.count, arithmetic_pj(o.count)) for o in model.ops
+        report.OpRow(o.name, o.block, o.role, o.count, arithmetic_pj(o.count)) for o in work.ops
     ]
 
 

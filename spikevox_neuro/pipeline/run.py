@@ -22,7 +22,7 @@ _LOGITS_AT_ONCE = 1 << 21
 _STEPS_AT_ONCE = 192, 1536
 
 _NAT = 2.0**20
-"""Each token's surprise is rounded to 1 / _NAT, which makes the sum the same in any order."""
+"""Each token's NLL is rounded to 1 / _NAT, which makes the sum the same in any order."""
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,11 @@ def score(
     tokens = predicted = sequences = 0
     nll, totals = 0.0, None
     fitting = _LOGITS_AT_ONCE // model.vocabulary if model.reads_tokens else 0
-    most = int(np.clip(fitting, *_STEPS_AT_ONCE))
+    max_steps = int(np.clip(fitting, *_STEPS_AT_ONCE))
     with tracing(trace, model, backend) if trace else nullcontext() as writer:
         began = time.perf_counter()
         read = writer.signals if writer else backend.outputs
-        for chunk in chunks(backend, lines, read, most, stepwise):
+        for chunk in chunks(backend, lines, read, max_steps, stepwise):
             if writer:
                 writer.add(chunk.values, chunk.given, chunk.positions)
             known = chunk.targets != NO_TARGET
@@ -76,8 +76,8 @@ def score(
                 sums = np.hstack([chunk.values[n].sum(0, dtype=float) for n in backend.outputs])
                 totals = sums if totals is None else totals + sums
             elif known.any():
-                surprise = _surprise(chunk.values["logits"], chunk.targets)[known]
-                nll += float(np.rint(surprise.astype(float) * _NAT).sum()) / _NAT
+                losses = _token_nll(chunk.values["logits"], chunk.targets)[known]
+                nll += float(np.rint(losses.astype(float) * _NAT).sum()) / _NAT
             tokens, predicted = tokens + len(known), predicted + int(known.sum())
             sequences += int((chunk.positions == 0).sum())
         elapsed = time.perf_counter() - began
@@ -109,10 +109,10 @@ def chunks(
     backend: Backend,
     lines: Iterable[InputSequence],
     read: Sequence[str],
-    most: int,
+    max_steps: int,
     stepwise: bool = False,
 ) -> Iterator[Chunk]:
-    """Feed the lines, `most` steps at a time: short ones together, and long ones in pieces."""
+    """Feed the lines, `max_steps` steps at a time: short ones together, and long ones in pieces."""
     pieces: list[tuple[State, NDArray[Any], NDArray[np.int64], NDArray[np.int64]]] = []
     *edges, width = np.cumsum([signal.width for signal in backend.inputs.values()]).tolist()
 
@@ -133,7 +133,7 @@ def chunks(
         pieces.clear()
         return Chunk(values, given, targets, positions)
 
-    room = most
+    room = max_steps
     for line in lines:
         rows, targets = np.asarray(line.values), line.targets
         if rows.shape[1:] != (width,):
@@ -145,7 +145,7 @@ def chunks(
             room, start = room - (stop - start), stop
             if not room:
                 yield run()
-                room = most
+                room = max_steps
     if pieces:
         yield run()
 
@@ -154,9 +154,9 @@ def _perplexity(nll: float, predicted: int) -> float | None:
     return math.exp(min(nll / predicted, 700)) if predicted else None
 
 
-def _surprise(logits: NDArray[np.floating], targets: NDArray[np.int64]) -> NDArray[np.floating]:
+def _token_nll(logits: NDArray[np.floating], targets: NDArray[np.int64]) -> NDArray[np.floating]:
     """−log softmax(logits)[target] for each step. It overwrites the logits."""
     logits -= logits.max(axis=1, keepdims=True)
     chosen = logits[np.arange(len(logits)), targets]
-    surprise: NDArray[np.floating] = np.log(np.exp(logits, out=logits).sum(axis=1)) - chosen
-    return surprise
+    losses: NDArray[np.floating] = np.log(np.exp(logits, out=logits).sum(axis=1)) - chosen
+    return losses

@@ -25,9 +25,8 @@ def sample(
 
     Each has its own random stream, so the first few do not depend on `count`.
     """
-    if not (
-        temperature >= 0 and min(tokens, count, len(prompt), 1 if top_k is None else top_k) >= 1
-    ):
+    counts = tokens, count, len(prompt), 1 if top_k is None else top_k
+    if not (temperature >= 0 and min(counts) >= 1):
         raise InputError("Sampling needs a prompt, a temperature from 0, and counts from 1.")
     state = backend.new_state()
     for start in range(0, len(prompt), _PROMPT_AT_ONCE):

@@ -35,7 +35,9 @@ def mesh_plot(chip: OnChip, file: str = "mesh.png") -> Plot:
     ) as sheet:
         axes = sheet.subplots()
         shades = axes.imshow(np.ma.masked_equal(work, 0), cmap="Greys", vmin=0, alpha=0.45)
-        sheet.colorbar(shades, label="operations a token (counted)", shrink=0.8, format="{x:,.0f}")
+        sheet.colorbar(
+            shades, label="operations per token (counted)", shrink=0.8, format="{x:,.0f}"
+        )
         if chip.mesh.links:
             loads = np.array([link[3] for link in chip.mesh.links])
             scale = LogNorm(max(loads.min(), loads.max() / 1e3) / 1.5, loads.max(), clip=True)
@@ -43,7 +45,7 @@ def mesh_plot(chip: OnChip, file: str = "mesh.png") -> Plot:
             lines.set(array=loads, cmap="plasma_r", norm=scale, linewidth=min(4, 50 / columns))
             axes.add_collection(lines)
             key = ScalarMappable(scale, "plasma_r")
-            bar = sheet.colorbar(key, ax=axes, label="messages a token (counted)", shrink=0.8)
+            bar = sheet.colorbar(key, ax=axes, label="messages per token (counted)", shrink=0.8)
             plain_log_ticks(bar.ax.yaxis)
         axes.vlines(np.arange(0, columns + 1, across) - 0.5, -0.5, rows - 0.5, "black", lw=0.8)
         axes.hlines(np.arange(0, rows + 1, down) - 0.5, -0.5, columns - 0.5, "black", lw=0.8)
@@ -84,7 +86,7 @@ def context_plot(profile: Profile) -> Plot:
                 band = {"color": OURS, "alpha": 0.15, "label": f" the same on {profile.hardware}"}
                 axes.axhspan(ends[0] / 1e6, ends[1] / 1e6, **band)
             axes.set(title=title, xscale="log", yscale="log")
-            axes.set(xlabel="positions attended to", ylabel="estimated µJ a token")
+            axes.set(xlabel="positions attended to", ylabel="estimated µJ per token")
             axes.margins(y=0.1)
             plain_log_ticks(axes.xaxis)
             plain_log_ticks(axes.yaxis)

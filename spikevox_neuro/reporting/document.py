@@ -61,7 +61,7 @@ def show(parts: Sequence[Part]) -> None:
 
 
 def printable(text: str) -> str:
-    """Text that cannot steer a terminal."""
+    """Text without control characters."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", legible(text))
 
 

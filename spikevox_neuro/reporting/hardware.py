@@ -1,4 +1,4 @@
-"""Hardware profiles, and a placed model's pace, as documents."""
+"""Hardware profiles, and a placed model's timing, as documents."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -31,7 +31,7 @@ def figure_table(figures: Mapping[str, object]) -> Table:
     return Table(["Figure", "value", "grade", "source"], list(_figure_rows(figures)), words=4)
 
 
-def pace_summary(chip: OnChip) -> list[Part]:
+def timing_summary(chip: OnChip) -> list[Part]:
     modes = chip.generation, chip.prefill
     rows = {
         "latency": [span(mode.latency_ns, duration) for mode in modes],
@@ -39,12 +39,8 @@ def pace_summary(chip: OnChip) -> list[Part]:
         "dynamic energy": [energy_range(mode.dynamic_pj) for mode in modes],
         "static energy": [energy_range(mode.static_pj) for mode in modes],
     }
-    parts: list[Part] = [
-        Table(
-            ["Estimated, a token", "generation", "pipelined prefill"],
-            [[name, *cells] for name, cells in rows.items()],
-        )
-    ]
+    header = ["Estimated per token", "generation", "pipelined prefill"]
+    parts: list[Part] = [Table(header, [[name, *cells] for name, cells in rows.items()])]
     for name, mode in zip(("Generation", "Prefill"), modes, strict=True):
         if mode.bottleneck:
             longest = share(max(mode.time_shares.values()))
@@ -65,12 +61,8 @@ def _figure_rows(content: object, path: str = "") -> Iterator[list[str]]:
     elif isinstance(content, Mapping) and "grade" in content:
         ends = [content[key] for key in ("low", "value") if key in content]
         value = " to ".join(map(_written, ends))
-        yield [
-            path.rstrip(".").removeprefix("processor."),
-            value,
-            content["grade"],
-            content["source"],
-        ]
+        name = path.rstrip(".").removeprefix("processor.")
+        yield [name, value, content["grade"], content["source"]]
     elif isinstance(content, Mapping):
         for key, inner in content.items():
             yield from _figure_rows(inner, f"{path}{key}.")

@@ -2,7 +2,7 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -44,30 +44,21 @@ def plotting(plots: list[Plot], file: str, description: str, height: float) -> I
 def profile_plots(profile: Profile) -> dict[str, Plot]:
     """By file stem. A plot with nothing to show is left out."""
     plots: list[Plot] = []
+
+    def add(file: str, about: str, height: float, draw: Callable[[Figure, Profile], None]) -> None:
+        with plotting(plots, file, about, height) as figure:
+            draw(figure, profile)
+
     height = 3.6 + 0.12 * len({op.block for op in profile.ops})
-    with plotting(
-        plots, "energy.png", "Arithmetic energy by layer and by kind of op", height
-    ) as figure:
-        _energy(figure, profile)
+    add("energy.png", "Arithmetic energy by layer and by kind of op", height, _energy)
     if profile.signals:
         height = 1.3 + 0.17 * min(len(profile.signals), _NAMED_BARS)
-        with plotting(
-            plots, "sparsity.png", "Share of active values in each signal", height
-        ) as figure:
-            _sparsity(figure, profile)
+        add("sparsity.png", "Share of active values in each signal", height, _sparsity)
     if profile.raster:
-        with plotting(
-            plots,
-            "raster.png",
-            "Spikes of the first neurons and tokens",
-            0.9 + 0.7 * len(profile.raster),
-        ) as figure:
-            _raster(figure, profile)
+        height = 0.9 + 0.7 * len(profile.raster)
+        add("raster.png", "Spikes of the first neurons and tokens", height, _raster)
     if profile.on_chip.cores:
-        with plotting(
-            plots, "cores.png", "Use of each core's memory and neurons, and its work", 4.4
-        ) as figure:
-            _cores(figure, profile)
+        add("cores.png", "Use of each core's memory and neurons, and its work", 4.4, _cores)
     return {plot.file.removesuffix(".png"): plot for plot in plots}
 
 
@@ -82,7 +73,7 @@ def _energy(figure: Figure, profile: Profile) -> None:
         axes.barh(rows + 0.2, [dense[name] for name in names], 0.4, color=DENSE, label="dense")
         axes.set_yticks(rows, names)
         axes.invert_yaxis()
-        axes.set(title=title, xscale="log", xlabel="estimated nJ a token (log scale)")
+        axes.set(title=title, xscale="log", xlabel="estimated nJ per token (log scale)")
         plain_log_ticks(axes.xaxis)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=2)
 
@@ -137,5 +128,5 @@ def _cores(figure: Figure, profile: Profile) -> None:
     work.stairs(
         [c.per_token.acs + c.per_token.macs for c in chip.per_core], edges, fill=True, color=OURS
     )
-    work.set(xlabel="core", ylabel="ACs and MACs a token")
+    work.set(xlabel="core", ylabel="ACs and MACs per token")
     work.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -1,24 +1,17 @@
 """A profile as a document."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from spikevox_neuro.errors import by_reason
 from spikevox_neuro.outputs import FileKind
 from spikevox_neuro.pipeline.profile_result import LavaCheck, Profile
 from spikevox_neuro.reporting.document import Heading, Part, Table, plot_files, write_report
-from spikevox_neuro.reporting.hardware import GRADES, figure_table, pace_summary
-from spikevox_neuro.reporting.units import (
-    as_json,
-    energy,
-    energy_range,
-    figure,
-    share,
-    verdict,
-)
+from spikevox_neuro.reporting.hardware import GRADES, figure_table, timing_summary
+from spikevox_neuro.reporting.units import as_json, energy, energy_range, figure, share, verdict
 
-_PAGE = FileKind.holding("a profile's page", rb"Counted, a token")
+_PAGE = FileKind.holding("a profile's page", rb"Counted( per|, a) token")  # the latter until 0.3.0
 PROFILE_FILES = {
     "profile.json": FileKind.holding("a profile", rb'"dense_per_token":'),
     "profile.md": _PAGE,
@@ -51,31 +44,22 @@ def summary(profile: Profile) -> list[Part]:
     """What the terminal shows, and the report begins with."""
     ours, dense = profile.per_token, profile.dense_per_token
     scored = f"perplexity {figure(profile.perplexity)}, " if profile.perplexity else ""
+    counts = [
+        [words, figure(getattr(ours, key)), figure(getattr(dense, key))]
+        for key, words in _COUNT_NAMES.items()
+    ]
+    energies = [
+        [VIEW_NAMES[name], *map(energy_range, (v.range_pj, v.dense_range_pj)), verdict(v.ratio)]
+        for name, v in profile.views.items()
+    ]
     return [
         Heading(f"{profile.model} on {profile.hardware}", 1),
         f"{profile.tokens:,} tokens of {profile.input} on {profile.backend}: "
         f"{scored}{figure(profile.tokens_per_s)} tokens/s (measured). "
         f"The dense baseline is {profile.baseline}.",
-        Table(
-            ["Counted, a token", profile.model, "dense"],
-            [
-                [words, *(figure(getattr(c, key)) for c in (ours, dense))]
-                for key, words in _COUNT_NAMES.items()
-            ],
-        ),
-        Table(
-            ["Estimated energy, a token", profile.model, "dense", "against dense"],
-            [
-                [
-                    VIEW_NAMES[name],
-                    energy_range(v.range_pj),
-                    energy_range(v.dense_range_pj),
-                    verdict(v.ratio),
-                ]
-                for name, v in profile.views.items()
-            ],
-        ),
-        *(pace_summary(profile.on_chip) if profile.on_chip.cores else []),
+        Table(["Counted per token", profile.model, "dense"], counts),
+        Table(["Estimated energy per token", profile.model, "dense", "against dense"], energies),
+        *(timing_summary(profile.on_chip) if profile.on_chip.cores else []),
         *_findings(profile),
         _lava_sentence(profile.lava_check),
     ]
@@ -87,21 +71,16 @@ def write_profile(profile: Profile, folder: Path | str, more: Sequence[Part] = (
     from spikevox_neuro.reporting.plots import profile_plots
 
     chip, plots = profile.on_chip, profile_plots(profile)
-    parts = [
-        *summary(profile),
-        *profile.notes,
-        *more,
-        Heading("Where the arithmetic goes"),
-        plots["energy"],
-    ]
+    parts = [*summary(profile), *profile.notes, *more]
+    parts += [Heading("Arithmetic energy by layer"), plots["energy"]]
     if profile.dense_by_context:
-        parts += [Heading("Against the length of the context"), context_plot(profile)]
+        parts += [Heading("Energy against context length"), context_plot(profile)]
     if sparse := [plots[name] for name in ("sparsity", "raster") if name in plots]:
         parts += [Heading("Sparsity"), *sparse]
     parts += [Heading("On chip"), *([plots["cores"], mesh_plot(chip)] if chip.cores else [])]
     causes = [[name.replace("_", " "), energy(pj)] for name, pj in chip.parts_pj.items()]
     parts += [
-        Table(["Cause", "estimated energy a token, upper end"], causes),
+        Table(["Cause", "estimated energy per token, upper end"], causes),
         reason_table("On the host", chip.host_ops),
     ]
     if profile.neurobench:
@@ -111,23 +90,14 @@ def write_profile(profile: Profile, folder: Path | str, more: Sequence[Part] = (
 
 
 def reason_table(title: str, reasons: Mapping[str, str]) -> Table:
-    groups = defaultdict(list)
-    for name, reason in reasons.items():
-        groups[reason].append(name)
-    rows = [
-        [", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else ""), reason]
-        for reason, names in groups.items()
-    ]
-    return Table([title, "because"], rows, words=2)
+    return Table([title, "because"], by_reason(reasons), words=2)
 
 
 def _findings(profile: Profile) -> Iterator[str]:
     chip, count = profile.on_chip, profile.per_token
     if not count.macs:
-        yield (
-            f"No projection multiplies: {figure(profile.acs_per_synapse)} accumulates per synapse "
-            "a token."
-        )
+        rate = figure(profile.acs_per_synapse)
+        yield f"No projection multiplies: {rate} ACs per synapse per token."
     elif profile.firing_rate is not None and not count.acs:
         yield (
             f"Neurons fire at {share(profile.firing_rate)}, but the projections read real values, "
@@ -137,26 +107,25 @@ def _findings(profile: Profile) -> Iterator[str]:
         static, whole = chip.parts_pj["static"], chip.energy_pj_per_token
         yield (
             f"On {profile.hardware}: {chip.cores:,} core{'s' * (chip.cores > 1)} on {chip.chips:,} "
-            f"chip{'s' * (chip.chips > 1)}, placed by {chip.placement}, with "
-            f"{figure(chip.hops_per_token)} hops a token. Static power is "
+            f"chip{'s' * (chip.chips > 1)}, placement {chip.placement}, "
+            f"{figure(chip.hops_per_token)} hops per token. Static power is "
             f"{share(static / whole if whole and static is not None else None)} of the upper "
             f"estimate. The host does {share(chip.host_share_of_operations)} of the operations, "
             f"for {share(chip.host_share_of_dynamic_energy)} of the dynamic energy. Ratios use "
             "upper ends."
         )
     else:
-        yield (
-            f"Nothing is on a neuromorphic core, so on chip means on {profile.hardware}'s "
-            "processor."
-        )
+        yield f"No op is on a neuromorphic core, so on chip means {profile.hardware}'s processor."
     if unpriced := sorted({name for view in profile.views.values() for name in view.unpriced}):
-        yield f"Some views have no total, for want of: {', '.join(unpriced)}."
+        yield f"Some views have no total. Missing: {', '.join(unpriced)}."
     if chip.unpriced:
-        yield f"On chip, the parts that have a price come to {energy(chip.priced_pj)} a token."
+        yield f"On chip, the parts that have a price come to {energy(chip.priced_pj)} per token."
 
 
 def _neurobench_table(metrics: Mapping[str, Any]) -> Table:
-    rows = [[f"{name}, a sequence", figure(n)] for name, n in metrics["SynapticOperations"].items()]
+    rows = [
+        [f"{name} per sequence", figure(n)] for name, n in metrics["SynapticOperations"].items()
+    ]
     rows += [[name, share(metrics[name])] for name in ("ActivationSparsity", "ConnectionSparsity")]
     return Table(["Metric", "counted"], [*rows, ["Footprint, bytes", figure(metrics["Footprint"])]])
 
@@ -166,7 +135,4 @@ def _lava_sentence(check: LavaCheck) -> str:
         return f"Not checked on Lava. {check.skipped}"
     if check.identical:
         return f"Lava check: every signal and count equals sim's on {check.tokens} tokens."
-    return (
-        "Lava check FAILED: Lava and sim differ first at "
-        f"{check.first_differing_op or 'the counts'}."
-    )
+    return f"Lava check FAILED: it differs from sim in {check.first_differing_op or 'the counts'}."

@@ -6,7 +6,7 @@ from spikevox_neuro.models.model import Model
 from spikevox_neuro.pipeline.compare import Comparison
 from spikevox_neuro.pipeline.map import CoreMap
 from spikevox_neuro.reporting.document import Heading, Part, Table
-from spikevox_neuro.reporting.hardware import pace_summary
+from spikevox_neuro.reporting.hardware import timing_summary
 from spikevox_neuro.reporting.profile import reason_table
 from spikevox_neuro.reporting.units import energy, figure, share
 
@@ -36,18 +36,13 @@ def map_summary(result: CoreMap) -> list[Part]:
     ]
     if result.cores:
         spans = [[b, f"{len(c):,}", f"{min(c):,}", f"{max(c):,}"] for b, c in blocks.items() if c]
-        uses = {name: [core[name] for core in result.per_core] for name in result.limits}
-        limits = [
-            [
-                name,
-                f"{limit:,}",
-                f"{max(uses[name]):,}",
-                share(sum(uses[name]) / limit / result.cores),
-            ]
-            for name, limit in result.limits.items()
-        ]
+        limits = []
+        for name, limit in result.limits.items():
+            uses = [core[name] for core in result.per_core]
+            mean = share(sum(uses) / limit / result.cores)
+            limits.append([name, f"{limit:,}", f"{max(uses):,}", mean])
         parts.append(Table(["Block", "cores", "first", "last"], spans))
-        parts.append(Table(["Resource of a core", "limit", "most used", "mean use"], limits))
+        parts.append(Table(["Resource of a core", "limit", "highest use", "mean use"], limits))
     if result.cores and (chip := result.on_chip):
         hops = {
             f"{chip.placement} (chosen)": chip.hops_per_token,
@@ -55,9 +50,9 @@ def map_summary(result: CoreMap) -> list[Part]:
             "at random, mean": result.hops_at_random,
         }
         parts.append(
-            Table(["Placement", "hops a token"], [[k, figure(n)] for k, n in hops.items()])
+            Table(["Placement", "hops per token"], [[k, figure(n)] for k, n in hops.items()])
         )
-        parts += pace_summary(chip)
+        parts += timing_summary(chip)
     reasons = {op.name: op.host_reason for op in result.ops if op.host_reason}
     return [*parts, reason_table("On the host", reasons)]
 
@@ -85,26 +80,13 @@ def comparison_summary(result: Comparison) -> list[Part]:
         ]
         for pair in result.pairs
     ]
+    header = ["Backend", "perplexity", "tokens/s", "arithmetic", "with memory", "on chip"]
+    agreement = ["same top token", "same spikes", "largest logit gap"]
     return [
         Heading(f"{result.model}, {result.pairs[0].tokens:,} tokens", 1),
-        "Perplexity and speed are measured. Energy a token is estimated, on chip for "
+        "Perplexity and speed are measured. Energy per token is estimated, on chip for "
         f"{result.hardware}, and measured for this machine's whole processors.",
-        Table(
-            [
-                "Backend",
-                "perplexity",
-                "tokens/s",
-                "arithmetic",
-                "with memory",
-                "on chip",
-                "this machine",
-            ],
-            backends,
-        ),
+        Table([*header, "this machine"], backends),
         *(f"This machine's joules were not measured: {cause}." for cause in unmeasured if cause),
-        Table(
-            ["Pair", "first difference", "same top token", "same spikes", "largest logit gap"],
-            pairs,
-            2,
-        ),
+        Table(["Pair", "first difference", *agreement], pairs, 2),
     ]

@@ -80,7 +80,7 @@ def _pareto_plot(points: list[Point]) -> list[Plot]:
     panels: dict[str, Callable[[Point], float | None]] = {
         "perplexity (measured)": lambda p: p.perplexity,
         "error of the outputs, % (measured)": lambda p: p.output_error and 100 * p.output_error,
-        "estimated µs a token": lambda p: p.latency_ns and p.latency_ns / 1e3,
+        "estimated µs per token": lambda p: p.latency_ns and p.latency_ns / 1e3,
     }
     numbered = [(n, p, p.energy_pj / 1e6) for n, p in enumerate(points, 1) if p.energy_pj]
     shown = {
@@ -97,7 +97,7 @@ def _pareto_plot(points: list[Point]) -> list[Plot]:
         all_axes = sheet.subplots(1, len(shown), squeeze=False)[0]
         for axes, (label, own) in zip(all_axes, shown.items(), strict=True):
             _scatter(axes, own, colours, markers)
-            axes.set(xscale="log", xlabel="estimated µJ a token, upper end", ylabel=label)
+            axes.set(xscale="log", xlabel="estimated µJ per token, upper end", ylabel=label)
             plain_log_ticks(axes.xaxis)
             if max(y for _, y, _, _ in own) > 5 * min(y for _, y, _, _ in own) > 0:
                 axes.set_yscale("log")

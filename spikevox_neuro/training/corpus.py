@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import batched
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,8 +40,8 @@ def renamed(lines: Sequence[str], rules: Sequence[str]) -> list[str]:
 def batches(lines: Sequence[str], tokenizer: Tokenizer, recipe: Recipe) -> list[Batch]:
     """Every update of the run, in order."""
     by_length: dict[int, list[list[int]]] = defaultdict(list)
-    for first in range(0, len(lines), _LINES_AT_ONCE):
-        for ids in tokenizer.sequences(lines[first : first + _LINES_AT_ONCE]):
+    for some in batched(lines, _LINES_AT_ONCE, strict=False):
+        for ids in tokenizer.sequences(some):
             for start in range(0, len(ids) - 1, recipe.context):
                 piece = ids[start : start + recipe.context + 1]
                 by_length[len(piece)].append(piece)

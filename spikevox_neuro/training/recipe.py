@@ -20,7 +20,7 @@ class Recipe(BaseModel):
         validation_alias=AliasChoices("experts", "banks"),
         description="Experts in a channel mix, routed by token (spike-driven only).",
     )
-    vocabulary: int = Field(1024, ge=257, le=1 << 17, description="Most tokens to learn.")
+    vocabulary: int = Field(1024, ge=257, le=1 << 17, description="Maximum vocabulary size.")
     passes: float = Field(1.0, gt=0, le=10_000, description="Passes over the text.")
     batch_tokens: int = Field(4096, ge=64, le=1 << 20, description="Tokens per update.")
     context: int = Field(256, ge=2, le=8192, description="Longer lines are cut to this length.")

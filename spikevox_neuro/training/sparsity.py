@@ -72,8 +72,8 @@ def rounded_weights(model: nn.Module) -> Iterator[None]:
     weights = [m.weight.data for m in model.modules() if isinstance(m, nn.Linear)]
     exact = [weight.clone() for weight in weights]
     for weight in weights:
-        step = (weight.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127).log2().ceil().exp2()
-        weight.div_(step).round_().mul_(step)
+        scale = (weight.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127).log2().ceil().exp2()
+        weight.div_(scale).round_().mul_(scale)
     try:
         yield
     finally:

@@ -14,6 +14,7 @@ from voices import SUM, clip, write_cohort
 
 from spikevox_neuro import api
 from spikevox_neuro.outputs import FileKind, replacing, write_file
+from spikevox_neuro.reporting.profile import PROFILE_FILES
 
 NOTE = FileKind.holding("a note", rb"\ANote")
 PROFILE = "profile m.h5 --ids ids --lava-tokens 0 --out"
@@ -155,3 +156,9 @@ def test_names_that_are_not_utf8_work_in_every_command(spikevox, checkpoint, pre
         assert spikevox(*f"{command} {json}".split()).encode()
     assert r"caf\xe9-spiking on loihi2" in spikevox("check", f"{x}.report", "--max", "chips=1")
     assert r"caf\xe9.h5" in spikevox.refusal("run", f"no-{x}.h5", "--ids", "ids")
+
+
+@pytest.mark.parametrize("header", ["Counted, a token", "Counted per token"])
+def test_a_profile_page_of_any_release_is_recognised(header, tmp_path):
+    (tmp_path / "page").write_text(f"# m on loihi2\n\n| {header} | m | dense |")
+    assert all(PROFILE_FILES[f"profile.{s}"].recognises(tmp_path / "page") for s in ("md", "html"))

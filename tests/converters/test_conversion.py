@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 import torch
-from support import SENTENCES, random_weights
+from support import SENTENCES, random_weights, stressed
 
-from benchmarks.common import stressed
 from spikevox_neuro import api
 from spikevox_neuro.converters.lowering.equalise import equalised
 from spikevox_neuro.ir.linear import Output

@@ -432,7 +432,7 @@ def test_a_damaged_file_is_refused(small_file, damage, message):
 @pytest.mark.parametrize(
     ("command", "rows", "message"),
     [
-        ("run m.nir --inputs in.csv", "1,0", "Give its step in seconds with --dt"),
+        ("run m.nir --inputs in.csv", "1,0", "Give its time step in seconds with --dt"),
         ("run m.nir --dt 0 --inputs in.csv", "1,0", "above 0"),
         ("run m.nir --dt 1 --inputs in.csv", "1,0\na,b", "line 2: 'a' is not a number"),
         ("run m.nir --dt 1 --text in.csv", "1,0", "reads numbers, not tokens"),

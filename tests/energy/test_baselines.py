@@ -10,7 +10,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from spikevox_neuro import api
 from spikevox_neuro.energy.dense import shape_workload
-from spikevox_neuro.energy.power import Meter
+from spikevox_neuro.energy.power import EnergyMonitor
 
 SIZES = {"vocab_size": 90, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
 
@@ -106,7 +106,7 @@ def test_joules_come_from_rapl_where_it_can_be_read(tmp_path, monkeypatch):
     never = type("Never", (), {"get_num_wraparounds": lambda self: 0})
     monkeypatch.setattr(cpu.rapl, "RaplWraparoundTracker", lambda *_: never())
     monkeypatch.setattr(cpu, "_cpus", cpu.rapl.RAPLCPUs())
-    with Meter().measuring(tokens=10) as measured:
+    with EnergyMonitor().measuring(tokens=10) as measured:
         (package / "energy_uj").write_text("3001000")
         (package / "intel-rapl:0:0" / "energy_uj").write_text("501000")
     assert (measured.joules["cpu"], measured.joules["dram"]) == pytest.approx((3, 0.5))

@@ -66,6 +66,21 @@ def test_a_file_of_each_released_format_gives_what_it_always_did(path):
         assert result.nll == pytest.approx(nll, rel=1e-5)
 
 
+def test_a_format_2_scorer_is_saved_as_3_and_comes_back_equal(tmp_path):
+    old = api.load_model("spikevox-scorer")
+    api.save_model(old, tmp_path / "scorer.h5")
+    new = api.load_model(tmp_path / "scorer.h5")
+    for model, version in (old, 2), (new, 3):
+        with h5py.File(model.path) as file:
+            assert file.attrs["version"] == version
+    for field in "config", "baseline", "layers", "history":
+        assert getattr(new, field) == getattr(old, field), field
+    assert new.config.parameters.reference
+    assert_same(new.weights(), old.weights())
+    inputs = random_inputs(old.graph, 20)
+    assert_same(*(run(model.graph, old.graph.signals, **inputs) for model in (new, old)))
+
+
 def test_a_failed_save_leaves_the_old_file(tiny, tmp_path):
     def failing():
         raise OSError("No space left on device")

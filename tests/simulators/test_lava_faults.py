@@ -136,7 +136,7 @@ def test_too_low_a_hard_limit_is_refused(tiny_file, tmp_path):
 
 
 def test_without_lava_profile_runs_and_the_backend_fails(spikevox, tiny_file, monkeypatch):
-    monkeypatch.setattr(lava_backend, "_DISTRIBUTION", "no-such-package")
+    monkeypatch.setattr("spikevox_neuro.simulators.lava.install._DISTRIBUTION", "no-such-package")
     check = spikevox.json("profile", tiny_file)["lava_check"]
     assert (check["tokens"], check["identical"]) == (0, None)
     assert lava_backend.INSTALL_LAVA in check["skipped"]

@@ -1,17 +1,14 @@
 """Pronunciation scorers: the language models' blocks, with one step for each phone."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from spikevox_neuro.converters.lowering.builder import Lowered
 from spikevox_neuro.converters.lowering.layers import LayerBuilder
 from spikevox_neuro.defaults import BUNDLED
 from spikevox_neuro.ir.signals import Signal
-from spikevox_neuro.models.config import Weights, register_family
+from spikevox_neuro.models.config import register_family
 from spikevox_neuro.models.families.spike_driven import build_blocks
 from spikevox_neuro.models.families.stack import StackConfig
 from spikevox_neuro.models.shape import Shape
@@ -35,7 +32,7 @@ class ScorerParameters(BaseModel):
     scale: list[float]
     """A feature is sent as (value − centre) / scale spikes."""
     reference: list[list[float]] = []
-    """[phone, neuron]: the mean membrane potential when that phone was said well."""
+    """[phone, neuron]: the mean membrane potential for a correctly pronounced phone."""
     calibration: list[float] = [1, 0, 0]
     """Weights of the logistic regression that gives a category's probability."""
 
@@ -77,10 +74,7 @@ class SpikingScorerConfig(ScorerConfig):
         sizes = self.logits, self.width, self.layers, self.hidden
         return SpikingScorer(self.features, READOUT_NEURONS, *sizes)
 
-    def lower(self, weights: Weights, sequences: Sequence[NDArray[Any]]) -> Lowered:
-        return self.lowered_by(self._build, weights, sequences)
-
-    def _build(self, b: LayerBuilder) -> None:
+    def build(self, b: LayerBuilder) -> None:
         b.block = "embedding"
         spikes = build_blocks(b, b.projection("emb", b.input("features", self.input)), self)
         b.lif("readout", b.projection("drive", spikes, b.lif_input("drive", READOUT_NEURONS)))

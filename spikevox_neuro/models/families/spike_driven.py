@@ -1,15 +1,12 @@
 """The spike-driven language model. The lowering follows `modules/spike_driven.py`."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
-from numpy.typing import NDArray
 from pydantic import Field
 
-from spikevox_neuro.converters.lowering.builder import Lowered
 from spikevox_neuro.converters.lowering.layers import LayerBuilder
 from spikevox_neuro.ir.signals import Signal
-from spikevox_neuro.models.config import Weights, register_family
+from spikevox_neuro.models.config import register_family
 from spikevox_neuro.models.families.stack import LanguageConfig, StackConfig
 from spikevox_neuro.models.modules import MAX_COUNT
 
@@ -38,10 +35,7 @@ class SpikeDrivenConfig(LanguageConfig):
 
         return SpikeDrivenLM(**dict(self))
 
-    def lower(self, weights: Weights, sequences: Sequence[NDArray[Any]]) -> Lowered:
-        return self.lowered_by(self._build, weights, sequences)
-
-    def _build(self, b: LayerBuilder) -> None:
+    def build(self, b: LayerBuilder) -> None:
         b.block = "embedding"
         x = b.embedding("emb", b.weights["emb.weight"])
         for index in range(self.layers if self.experts > 1 else 0):
@@ -55,7 +49,7 @@ def build_blocks(b: LayerBuilder, x: str, config: StackConfig) -> str:
         b.block = f"blocks.{index}"
         x = _block(b, b.block, x, config)
     b.block = "head"
-    return _gain_neuron(b, "head_in", b.norm("ln_out", x))
+    return _neuron(b, "head_in", {b.norm("ln_out", x): "gain"})
 
 
 def _block(b: LayerBuilder, block: str, x: str, config: StackConfig) -> str:
@@ -63,7 +57,7 @@ def _block(b: LayerBuilder, block: str, x: str, config: StackConfig) -> str:
     k, v, r = _mix_neurons(b, att, b.norm(f"{block}.ln1", x), "kvr")
     out = b.ranged(f"{att}.gated", config.width)
     gated = b.product(f"{att}.gated", b.wkv(att, k, v), b.gate(att, r), out)
-    spikes = _gain_neuron(b, f"{att}.output_in", gated)
+    spikes = _neuron(b, f"{att}.output_in", {gated: "gain"})
     x = b.projection(f"{att}.output", spikes, gives=f"{block}.sum1", onto=x)
 
     def steered(projection: str, spikes: str) -> str:
@@ -80,10 +74,6 @@ def _block(b: LayerBuilder, block: str, x: str, config: StackConfig) -> str:
 def _mix_neurons(b: LayerBuilder, half: str, h: str, letters: str) -> list[str]:
     before = b.delay(f"{half}.shift", h)
     return [_neuron(b, f"{half}.mix_{x}", {h: "now", before: "before"}) for x in letters]
-
-
-def _gain_neuron(b: LayerBuilder, name: str, x: str) -> str:
-    return _neuron(b, name, {x: "gain"})
 
 
 def _neuron(b: LayerBuilder, name: str, gains: dict[str, str]) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -42,7 +41,10 @@ class RWKVConfig(LanguageConfig):
         return SpikeGPT(spiking=self.spiking, **dict(self))
 
     def lower(self, weights: Weights, sequences: Sequence[NDArray[Any]]) -> Lowered:
-        return self.lowered_by(partial(_build, config=self), equalised(weights), sequences)
+        return super().lower(equalised(weights), sequences)
+
+    def build(self, b: LayerBuilder) -> None:
+        _build(b, self)
 
 
 @register_family

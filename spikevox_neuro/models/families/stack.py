@@ -1,7 +1,7 @@
 """What the families that are stacks of residual blocks share. PyTorch loads only when needed."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -49,17 +49,16 @@ class StackConfig(ModelConfig):
 
         return TorchReference(self.loaded(weights), self.inputs, device)
 
-    def lowered_by(
-        self,
-        build: Callable[[LayerBuilder], None],
-        weights: Weights,
-        sequences: Sequence[NDArray[Any]],
-    ) -> Lowered:
+    def build(self, b: LayerBuilder) -> None:
+        """Add the integer ops that follow `module`."""
+        raise InputError(f"The family {self.family} has no integer graph.")
+
+    def lower(self, weights: Weights, sequences: Sequence[NDArray[Any]]) -> Lowered:
         from spikevox_neuro.converters.lowering.calibration import calibrate
 
         seen = calibrate(self.loaded(weights), sequences, *self.inputs)
         builder = LayerBuilder(weights, seen.peaks, shifts_only=not self.spike_codable)
-        build(builder)
+        self.build(builder)
         compact = {name: builder.quantised.get(name, own) for name, own in weights.items()}
         return Lowered(builder.graph(), seen.samples, builder.saturating, compact)
 

@@ -14,17 +14,16 @@ class BlockStack(nn.Module):
 
     emb: nn.Module
     blocks: nn.ModuleList
+    ln_out: nn.Module
+    head: nn.Linear
 
     def embed(self, given: Tensor) -> Tensor:
         x: Tensor = self.emb(given)
         return x
 
-    def through(self, block: nn.Module, x: Tensor, given: Tensor, state: State) -> Tensor:
-        y: Tensor = block(x, state)
-        return y
-
     def read_out(self, x: Tensor, state: State) -> Tensor:
-        raise NotImplementedError
+        logits: Tensor = self.head(self.ln_out(x))
+        return logits
 
     def forward(self, given: Tensor, state: State | None = None) -> Tensor:
         """Ids are [batch, time], or have a last axis of one channel."""
@@ -33,7 +32,7 @@ class BlockStack(nn.Module):
         given = given.flatten(1).long() if tokens else given.float()
         x = self.embed(given)
         for block in self.blocks:
-            x = self.through(block, x, given, state)
+            x = block(x, given, state)  # a block may route by token
         return self.read_out(x, state)
 
 

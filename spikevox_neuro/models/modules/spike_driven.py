@@ -4,7 +4,7 @@ The residual stream carries membrane values and never meets a weight. Element-wi
 folded away where it can be: the norms have no gain, and one multiply-add per channel is token
 shift, gain and threshold at once.
 
-A spike costs as much as it has targets, so a wide channel mix could afford hardly any. Its weights
+A spike costs one AC per target, so a wide channel mix could afford very few spikes. Its weights
 are therefore split into experts, and each token's spikes are routed to that token's expert.
 """
 
@@ -37,10 +37,6 @@ class SpikeDrivenLM(BlockStack):
         self.ln_out = _norm(width)
         self.head_in = GainNeuron(width, fan_out=vocabulary)
         self.head = nn.Linear(width, vocabulary)
-
-    def through(self, block: nn.Module, x: Tensor, given: Tensor, state: State) -> Tensor:
-        y: Tensor = block(x, given, state)
-        return y
 
     def read_out(self, x: Tensor, state: State) -> Tensor:
         logits: Tensor = self.head(self.head_in(self.ln_out(x)))

@@ -31,11 +31,14 @@ class SpikeGPT(BlockStack):
         halve_every: int | None,
         ffn_pre: bool,
     ) -> None:
+        def halves(index: int) -> bool:
+            return halve_every is not None and (index + 1) % halve_every == 0
+
         super().__init__()
         self.binary_embedding = binary_embedding
         self.emb = nn.Embedding(vocabulary, width)
         self.blocks = nn.ModuleList(
-            Block(width, hidden, spiking, index, halve_every, ffn_pre) for index in range(layers)
+            Block(width, hidden, spiking, n == 0, ffn_pre, halves(n)) for n in range(layers)
         )
         self.ln_out = nn.LayerNorm(width)
         self.head = nn.Linear(width, vocabulary, bias=False)
@@ -44,34 +47,23 @@ class SpikeGPT(BlockStack):
         x: Tensor = self.emb(given)
         return at_least_zero(x) if self.binary_embedding else x
 
-    def read_out(self, x: Tensor, state: State) -> Tensor:
-        logits: Tensor = self.head(self.ln_out(x))
-        return logits
-
 
 class Block(nn.Module):
     def __init__(
-        self,
-        width: int,
-        hidden: int,
-        spiking: bool,
-        index: int,
-        halve_every: int | None,
-        ffn_pre: bool,
+        self, width: int, hidden: int, spiking: bool, first: bool, ffn_pre: bool, halves: bool
     ) -> None:
         super().__init__()
-        self.ln0 = nn.LayerNorm(width) if index == 0 else None
-        self.ln1 = nn.LayerNorm(width)
-        self.ln2 = nn.LayerNorm(width)
-        self.ffnPre = ChannelMix(width, hidden, spiking) if ffn_pre and index == 0 else None
+        self.ln0 = nn.LayerNorm(width) if first else None
+        self.ln1, self.ln2 = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.ffnPre = ChannelMix(width, hidden, spiking) if ffn_pre and first else None
         self.att = TimeMix(width, spiking) if self.ffnPre is None else None
         self.ffn = ChannelMix(width, hidden, spiking)
         self.lif1 = LIFLayer() if spiking else None
         self.lif2 = LIFLayer() if spiking else None
         self.sum1, self.sum2 = Tap(), Tap()
-        self.halves = halve_every is not None and (index + 1) % halve_every == 0
+        self.halves = halves
 
-    def forward(self, x: Tensor, state: State) -> Tensor:
+    def forward(self, x: Tensor, given: Tensor, state: State) -> Tensor:
         if self.ln0 is not None:
             x = self.ln0(x)
         first = self.att or self.ffnPre
@@ -90,9 +82,9 @@ class TimeMix(nn.Module):
         self.time_first = nn.Parameter(torch.full((d,), -0.5))
         self.time_mix_k, self.time_mix_v, self.time_mix_r = _mix(d), _mix(d), _mix(d)
         self.key = nn.Linear(d, d, bias=False)
-        self.value = _loud(d, d, spiking)
+        self.value = _strong_linear(d, d, spiking)
         self.receptance = nn.Linear(d, d, bias=False)
-        self.output = _loud(d, d, spiking)
+        self.output = _strong_linear(d, d, spiking)
         self.shift, self.wkv, self.gate = TokenShift(), WKVLayer(), nn.Sigmoid()
         self.mix_k, self.mix_v, self.mix_r, self.gated = Tap(), Tap(), Tap(), Tap()
 
@@ -110,8 +102,8 @@ class ChannelMix(nn.Module):
     def __init__(self, d: int, hidden: int, spiking: bool) -> None:
         super().__init__()
         self.time_mix_k, self.time_mix_r = _mix(d), _mix(d)
-        self.key = _loud(d, hidden, spiking)
-        self.value = _loud(hidden, d, spiking)
+        self.key = _strong_linear(d, hidden, spiking)
+        self.value = _strong_linear(hidden, d, spiking)
         self.receptance = nn.Linear(d, d, bias=False)
         self.shift, self.relu, self.gate = TokenShift(), nn.ReLU(), nn.Sigmoid()
         self.mix_k, self.mix_r, self.square, self.gated = Tap(), Tap(), Tap(), Tap()
@@ -159,7 +151,7 @@ def _mix(width: int) -> nn.Parameter:
     return nn.Parameter(starting_mix(width).view(1, 1, width))
 
 
-def _loud(inputs: int, outputs: int, spiking: bool) -> nn.Linear:
+def _strong_linear(inputs: int, outputs: int, spiking: bool) -> nn.Linear:
     """A projection that starts strong enough to bring the neurons behind it to threshold."""
     layer = nn.Linear(inputs, outputs, bias=False)
     if spiking:

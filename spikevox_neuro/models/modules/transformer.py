@@ -15,10 +15,6 @@ class Transformer(BlockStack):
         self.ln_out = nn.LayerNorm(width)
         self.head = nn.Linear(width, vocabulary)
 
-    def read_out(self, x: Tensor, state: State) -> Tensor:
-        logits: Tensor = self.head(self.ln_out(x))
-        return logits
-
 
 class Block(nn.Module):
     def __init__(self, width: int, hidden: int, heads: int) -> None:
@@ -28,7 +24,7 @@ class Block(nn.Module):
         self.up = nn.Linear(width, hidden)
         self.down = nn.Linear(hidden, width)
 
-    def forward(self, x: Tensor, state: State) -> Tensor:
+    def forward(self, x: Tensor, given: Tensor, state: State) -> Tensor:
         x = x + self.att(self.ln1(x), state)
         y: Tensor = x + self.down(functional.gelu(self.up(self.ln2(x))))
         return y

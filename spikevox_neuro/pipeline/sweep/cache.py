@@ -1,4 +1,4 @@
-"""What a sweep has done so far, kept in files named after all that went into them."""
+"""What a sweep has done so far, in files named by a hash of their inputs."""
 
 import hashlib
 from contextlib import suppress
@@ -18,7 +18,7 @@ FORMAT, VERSION = "spikevox-counts", 1
 _POINT = TypeAdapter(Point)
 
 
-class _Description(BaseModel):
+class _Header(BaseModel):
     steps: int
     attended: int
     signals: list[str]
@@ -32,8 +32,7 @@ def key_of(*parts: object) -> str:
     for part in parts:
         if isinstance(part, Path):
             with part.open("rb") as file:
-                while block := file.read(1 << 20):
-                    digest.update(block)
+                hashlib.file_digest(file, lambda: digest)
         digest.update(repr(None if isinstance(part, Path) else part).encode())
     return digest.hexdigest()[:32]
 
@@ -57,7 +56,7 @@ class SweepCache:
         with suppress(InputError):
             reader = Reader(self._folder / f"{key}.h5", FORMAT, VERSION)
             with reader.blaming_file():
-                about = _Description.model_validate_json(reader.text("description"))
+                about = _Header.model_validate_json(reader.text("description"))
                 tallies, sample = (
                     {name: reader.array(f"{group}/{i}") for i, name in enumerate(about.signals)}
                     for group in ("tallies", "sample")
@@ -68,7 +67,7 @@ class SweepCache:
 
     def keep_counts(self, key: str, counts: Counts) -> None:
         activity = counts.activity
-        about = _Description(
+        about = _Header(
             steps=activity.steps,
             attended=activity.attended,
             signals=list(activity.tallies),

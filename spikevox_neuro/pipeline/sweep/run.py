@@ -43,7 +43,7 @@ class Sweep:
     """What was assumed when the models were read."""
 
 
-class _Subject:
+class _GridModel:
     """A model of the grid. It is converted only if something is left to do for it."""
 
     def __init__(self, source: str, grid: Grid) -> None:
@@ -59,9 +59,7 @@ class _Subject:
         if model.config.dense:
             yield WEIGHT_BITS, _NONE
             return
-        graded = model.config.spike_codable
-        if model.graph and any(s.kind == "bitwise" for s in model.graph.signals.values()):
-            graded = False
+        graded = model.config.spike_codable and not model.is_spike_coded
         codings = self._grid.coding if graded else ["spikes"]
         yield from dict.fromkeys(product(self._grid.weight_bits, codings))
 
@@ -80,7 +78,7 @@ class _Subject:
         return list(self._given() or example_lines(self.model)[1])
 
     @property
-    def rivals(self) -> object:
+    def loss_group(self) -> object:
         """Equal for models whose losses can be compared: they predict the same tokens."""
         if self.model.reads_tokens:
             tokenizer = self.model.tokenizer
@@ -94,7 +92,7 @@ class _Subject:
 
 @dataclass(frozen=True)
 class _Design:
-    subject: _Subject
+    subject: _GridModel
     bits: int
     coding: str
     key: str
@@ -107,7 +105,7 @@ def sweep(
     scheduler: str | None = None,
     report: Callable[[int, int], None] = lambda done, total: None,
 ) -> Sweep:
-    """Work that is already in `folder` is not done again. `report` hears of each job that ends."""
+    """Work that is already in `folder` is not done again. `report` is called as each job ends."""
     cache, designs = SweepCache(Path(folder) / "progress"), _designs(grid)
     done = {key: p for design in designs for key in design.points if (p := cache.point(key))}
     unpriced = [design for design in designs if design.points.keys() - done.keys()]
@@ -125,7 +123,7 @@ def sweep(
             report(next(ended), len(uncounted) + left)
     groups: dict[object, list[str]] = defaultdict(list)
     for design in designs:
-        groups[design.subject.rivals] += design.points
+        groups[design.subject.loss_group] += design.points
     for keys in groups.values():
         for key, best in zip(keys, _on_front([done[key] for key in keys]), strict=True):
             done[key] = replace(done[key], pareto=best)
@@ -136,7 +134,7 @@ def sweep(
 
 def _designs(grid: Grid) -> list[_Design]:
     targets = [load_hardware(name) for name in dict.fromkeys(grid.hardware)]
-    subjects = [_Subject(source, grid) for source in dict.fromkeys(grid.models)]
+    subjects = [_GridModel(source, grid) for source in dict.fromkeys(grid.models)]
     for names in [t.name for t in targets], [s.model.name for s in subjects]:
         if repeated := [name for name in names if names.count(name) > 1]:
             raise InputError(f"The grid has two models or profiles named {repeated[0]}.")
