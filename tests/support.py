@@ -22,7 +22,7 @@ from spikevox_neuro.ir.linear import (
 )
 from spikevox_neuro.ir.op import OP_TYPES
 from spikevox_neuro.ir.signals import Signal
-from spikevox_neuro.models.config import FAMILIES
+from spikevox_neuro.models.families.spikegpt import SpikeGPTConfig
 from spikevox_neuro.profiles.loader import load_hardware
 from spikevox_neuro.simulators.sim import SimBackend
 
@@ -40,7 +40,7 @@ def shared(name):
 def random_weights(vocabulary=40, width=24, layers=2, seed=0):
     """A state dict in the authors' format whose neurons all fire now and then."""
     torch.manual_seed(seed)
-    weights = FAMILIES["spikegpt"].sized(vocabulary, width, layers).module().state_dict()
+    weights = SpikeGPTConfig.sized(vocabulary, width, layers).module().state_dict()
     for name, value in weights.items():
         if ".ln" in name or name.startswith("ln"):
             value += 0.1 * torch.randn_like(value)

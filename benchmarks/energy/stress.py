@@ -1,5 +1,6 @@
 """Integer against float firing rates on a stress checkpoint of the published size."""
 
+import runpy
 import tempfile
 from pathlib import Path
 
@@ -10,9 +11,11 @@ from numpy.typing import NDArray
 from benchmarks.common import PUBLISHED, random_checkpoint, record
 from spikevox_neuro import api
 from spikevox_neuro.pipeline.agreement import spiking_signals
-from tests.support import stressed
 
 SEQUENCES, LENGTH = 16, 96
+
+# The tests run the same checkpoint at a small size, and their folder is not a package.
+stressed = runpy.run_path(str(Path(__file__).parents[2] / "tests" / "support.py"))["stressed"]
 
 
 def firing_rates(model: api.Model, backend: str, ids: NDArray[np.int64]) -> NDArray[np.float64]:
