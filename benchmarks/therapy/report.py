@@ -1,7 +1,7 @@
 """Writes reports/therapy.md: 20 exercises for each category and level, and how good they are.
 
 Usage: python -m benchmarks.therapy.report DATA
-therapy_labels.toml holds a reader's verdict on each exercise. New exercises need new verdicts.
+labels.toml holds a language model's label for each exercise. New exercises need new labels.
 """
 
 import lzma
@@ -11,13 +11,13 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.common import RESULTS
-from benchmarks.therapy.build_phrasing import training_lines
+from benchmarks.therapy.build_grammar import training_lines
 from spikevox_neuro import api
 from spikevox_neuro.apps.speech import lexicon
 from spikevox_neuro.apps.speech.phones import CATEGORIES
+from spikevox_neuro.apps.therapy.parameters import LEVELS
 from spikevox_neuro.apps.therapy.targets import Target
 from spikevox_neuro.apps.therapy.vocabulary import words_in
-from spikevox_neuro.apps.therapy.weights import LEVELS
 from spikevox_neuro.reporting.document import Heading, Table, write_markdown
 
 LABELS = Path(__file__).with_name("labels.toml")
@@ -25,32 +25,32 @@ LABELS = Path(__file__).with_name("labels.toml")
 
 def exercises(seed):
     with api.Practice() as practice:
-        wishes = (
-            api.Wishes(category=category, level=level, count=20, seed=seed)
+        requests = (
+            api.ExerciseOptions(category=category, level=level, count=20, seed=seed)
             for category in CATEGORIES
             for level in LEVELS
         )
-        return [one for wish in wishes for one in practice.therapy(None, wish).exercises]
+        return [one for request in requests for one in practice.therapy(None, request).exercises]
 
 
 def counts(sound, text):
     """How often the text has the sound, and how many phones it has."""
     forms = [form for word in words_in(text.lower()) for form in lexicon.listed(word)[:1]]
-    return sum(len(Target.named(sound).places(form)) for form in forms), sum(map(len, forms))
+    return sum(len(Target.named(sound).occurrences(form)) for form in forms), sum(map(len, forms))
 
 
 def main():
     data = Path(sys.argv[1]) / "sentences"
     labels = tomllib.loads(LABELS.read_text(encoding="utf-8"))
     made = exercises(labels["seed"])
-    verdicts = {
-        text: verdict
-        for verdict in ("natural", "odd", "unfit")
-        for text in labels[verdict].strip().splitlines()
+    label_of = {
+        text: label
+        for label in ("natural", "odd", "unsuitable")
+        for text in labels[label].strip().splitlines()
     }
-    if unread := [one.text for one in made if one.text not in verdicts]:
-        print("\n".join(unread))
-        raise SystemExit(f"Read those {len(unread)} exercises, and add them to {LABELS.name}.")
+    if unlabelled := [one.text for one in made if one.text not in label_of]:
+        print("\n".join(unlabelled))
+        raise SystemExit(f"Read those {len(unlabelled)} exercises, and add them to {LABELS.name}.")
     stored, read, _ = training_lines(data)
     known = {tuple(words_in(line.lower())) for line in {*stored, *read}}
     tails = {words[1:] for words in known}
@@ -70,33 +70,34 @@ def main():
             f"{fmean(one[1:] in tails for one in words):.0%}",
             f"{fmean(a / b / (c / d) for a, b, c, d in found):.1f}×",
             f"{fmean(one.complexity for one in own):.2f}",
-            f"{fmean(verdicts[one.text] == 'natural' for one in sentences):.0%}",
+            f"{fmean(label_of[one.text] == 'natural' for one in sentences):.0%}",
         ]
 
     header = ["", "Exercises", "Sentences", "From the model", "In the training text"]
-    header += ["But for the first word", "Density", "Complexity", "Natural sentences"]
+    header += ["Except for the first word", "Density", "Complexity", "Natural sentences"]
     groups = {"all": made} | {level: [e for e in made if e.level == level] for level in LEVELS}
     groups |= {name: [one for one in made if one.category == name] for name in CATEGORIES}
     few = sum(counts(e.sound, e.text)[0] < (2 if e.kind == "sentence" else 1) for e in made)
     repeats = len(made) - len({(e.category, e.level, e.text) for e in made})
-    marks = {"natural": "", "odd": " (odd)", "unfit": " (unfit)"}
+    unsuitable = sum(label_of[e.text] == "unsuitable" for e in made)
+    suffixes = {"natural": "", "odd": " (odd)", "unsuitable": " (unsuitable)"}
     parts = [
         Heading("Therapy exercises", 1),
-        f"One request of 20 for each category and level, from spikevox-lm on sim with seed "
-        f"{labels['seed']}. benchmarks/therapy/report.py writes this "
-        "page. Naturalness and fitness are model-labelled: a language model read every exercise. "
-        "All else is counted.",
+        "One request of 20 exercises for each category and level, from spikevox-lm on sim with "
+        f"seed {labels['seed']}. benchmarks/therapy/report.py writes this page. Naturalness and "
+        "suitability for children are model-labelled: a language model read every exercise. All "
+        "other figures are counted.",
         Table(header, [row(name, own) for name, own in groups.items()]),
-        f"Of all {len(made)} exercises, {fmean(verdicts[e.text] == 'natural' for e in made):.1%} "
-        f"are natural and {sum(verdicts[e.text] == 'unfit' for e in made)} unfit for a child. "
-        f"{few} have their sound too seldom, and {repeats} repeat within a request.",
-        "That count of unfit exercises is too kind. At their first reading, this seed and two "
-        "others each had 3 to 5 sentences that were gloomy, unkind or too grown-up, and the filter "
-        "was extended to stop them. Expect about one such exercise in a hundred.",
-        "Density is the share of an exercise's phones that are its sound, against that share in "
-        "held-out sentences. The filter never admits a line of the training text, but it keeps "
-        "close to that text: the sixth column counts sentences that are a training line with "
-        "another first word, usually another subject.",
+        f"Of all {len(made)} exercises, {fmean(label_of[e.text] == 'natural' for e in made):.1%} "
+        f"are natural and {unsuitable} unsuitable for a child. "
+        f"{few} have too few occurrences of their sound, and {repeats} repeat within a request.",
+        "The count of unsuitable exercises is optimistic, because the blocklist was tuned on this "
+        "seed and two others. Before that, each had 3 to 5 sentences that were gloomy, unkind or "
+        "too grown-up. Expect about one such exercise in a hundred.",
+        "Density is the share of an exercise's phones that are its target sound, relative to that "
+        "share in held-out sentences. Complexity is the paper's equation 7. The grammar never "
+        "admits a line of the training text, but stays close to it: the sixth column counts "
+        "sentences that differ from a training line only in the first word, usually the subject.",
         Heading("Every exercise"),
     ]
     for name in CATEGORIES:
@@ -104,7 +105,7 @@ def main():
             [
                 e.text
                 + "†" * ((e.kind, e.source) == ("sentence", "template"))
-                + marks[verdicts[e.text]]
+                + suffixes[label_of[e.text]]
                 for e in groups[name]
                 if e.level == level
             ]

@@ -4,23 +4,18 @@ from pathlib import Path
 
 import click
 
+from spikevox_neuro.apps.therapy.report import feedback_parts
 from spikevox_neuro.cli import options, speech_options
+from spikevox_neuro.outputs import FileKind, write_file
+from spikevox_neuro.reporting.document import show
 
 
 @click.command()
 @click.argument("analysis_id")
-@click.option(
-    "--diagrams",
-    type=options.FOLDER,
-    help="A folder for the SVG diagrams.",
-)
+@click.option("--diagrams", type=options.FOLDER, help="A folder for the SVG diagrams.")
 @options.json
 def feedback(analysis_id: str, diagrams: Path | None, as_json: bool) -> None:
     """Give guidance on a stored analysis or attempt."""
-    from spikevox_neuro.apps.therapy.report import feedback_parts
-    from spikevox_neuro.outputs import FileKind, write_file
-    from spikevox_neuro.reporting.document import show
-
     result = speech_options.practice().feedback(analysis_id)
     if diagrams:
         drawing = FileKind.holding("an SVG drawing", rb"<svg\b")

@@ -5,7 +5,9 @@ from typing import Any
 
 import click
 
+from spikevox_neuro import api
 from spikevox_neuro.cli import options, speech_options
+from spikevox_neuro.reporting.document import Table, show
 
 
 @click.group()
@@ -18,24 +20,16 @@ def patient() -> None:
 @click.option("--accent", type=options.choice("rhotic", "non-rhotic"), default="rhotic")
 def add(**given: str) -> None:
     """Add a patient, and print the id."""
-    from spikevox_neuro.apps.therapy.records import NewPatient
-
-    click.echo(
-        speech_options.practice()
-        .records.add_patient(speech_options.checked(NewPatient, **given))
-        .patient_id
-    )
+    new = speech_options.checked(api.NewPatient, **given)
+    click.echo(speech_options.practice().records.add_patient(new).patient_id)
 
 
 @patient.command("list")
 @options.json
 def list_patients(as_json: bool) -> None:
     """List the patients."""
-    _print_rows(
-        speech_options.practice().records.patients(),
-        ["patient_id", "name", "accent", "created"],
-        as_json,
-    )
+    columns = ["patient_id", "name", "accent", "created"]
+    _print_rows(speech_options.practice().records.patients(), columns, as_json)
 
 
 @patient.command()
@@ -64,8 +58,6 @@ def delete(patient_id: str) -> None:
 
 
 def _print_rows(rows: list[Any], columns: list[str], as_json: bool) -> None:
-    from spikevox_neuro.reporting.document import Table, show
-
     values = [row.model_dump() for row in rows]
     if as_json:
         click.echo(json.dumps(values))

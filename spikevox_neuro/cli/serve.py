@@ -31,14 +31,6 @@ def serve(
     **models: Any,
 ) -> None:
     """Serve the REST API and the dashboard."""
-    from spikevox_neuro.server import serving
+    from spikevox_neuro.server.serve import serve as run_server
 
-    serving.serve(
-        speech_options.practice(**models),
-        host,
-        port,
-        token,
-        certificate,
-        key,
-        lambda line: click.echo(line, err=True),
-    )
+    run_server(speech_options.practice(**models), host, port, token, certificate, key)

@@ -1,4 +1,4 @@
-"""The application: its routes, its pages and how failures are answered."""
+"""The application: its routes, pages and error responses."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from spikevox_neuro.apps.audio.voice import has_voice
 from spikevox_neuro.apps.speech.result import NOTICE
 from spikevox_neuro.apps.therapy.service import Practice
 from spikevox_neuro.errors import InputError, NotFoundError, SpikevoxError
-from spikevox_neuro.server import calculator, guard, progress, speech
+from spikevox_neuro.server import analyses, calculator, guard, patients, speech
 from spikevox_neuro.simulators.registry import BACKENDS
 
 STATIC = Path(__file__).with_name("static")
@@ -35,7 +35,7 @@ class Problem(BaseModel):
 
 
 def create_app(
-    practice: Practice, token: str | None = None, most_waiting: int = guard.MAX_WAITING
+    practice: Practice, token: str | None = None, max_pending: int = guard.MAX_PENDING
 ) -> FastAPI:
     app = FastAPI(
         title="SpikeVox Neuro",
@@ -45,9 +45,10 @@ def create_app(
         redoc_url=None,
         responses={"4XX": {"model": Problem}, 503: {"model": Problem}},
     )
-    app.add_middleware(guard.Guard, token=token, most_waiting=most_waiting)
+    app.add_middleware(guard.Guard, token=token, max_pending=max_pending)
     app.include_router(speech.router(practice))
-    app.include_router(progress.router(practice.records))
+    app.include_router(patients.router(practice.records))
+    app.include_router(analyses.router(practice.records))
     app.include_router(calculator.router(practice.records.database))
     app.mount("/static", StaticFiles(directory=STATIC))
     backends = [name for name, kind in BACKENDS.items() if not kind.missing()]

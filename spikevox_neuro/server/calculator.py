@@ -1,4 +1,4 @@
-"""The calculator's endpoints. Each takes milliseconds, so none queues behind an analysis."""
+"""/api/calculator. Each route takes milliseconds, so none queues behind an analysis."""
 
 from typing import Annotated
 
@@ -9,17 +9,17 @@ from spikevox_neuro.apps.calculator import grammar
 from spikevox_neuro.apps.calculator.answers import Answer
 from spikevox_neuro.apps.calculator.calculator import MAX_PROMPTS, Status
 from spikevox_neuro.apps.calculator.conversation import Reply
-from spikevox_neuro.apps.calculator.listening import RATES, from_pcm
-from spikevox_neuro.apps.calculator.service import Calculating
+from spikevox_neuro.apps.calculator.endpointing import RATES, from_pcm
+from spikevox_neuro.apps.calculator.service import CalculatorService
 from spikevox_neuro.apps.store import voice_profiles
 from spikevox_neuro.apps.store.database import Database
 from spikevox_neuro.errors import InputError
 
 MAX_LIVE_S = 10
-"""Of sound in one request."""
+"""Seconds of audio in one request."""
 
 _Text = Annotated[str, Form()]
-_Perhaps = Annotated[str | None, Form()]
+_OptionalText = Annotated[str | None, Form()]
 
 
 class Said(BaseModel):
@@ -58,18 +58,16 @@ class Heard(BaseModel):
 
 
 def router(database: Database) -> APIRouter:
-    routes, service = (
-        APIRouter(prefix="/api/calculator", tags=["calculator"]),
-        Calculating(database),
-    )
-    for add_routes in (_calculating, _learning, _listening):
+    routes = APIRouter(prefix="/api/calculator", tags=["calculator"])
+    service = CalculatorService(database)
+    for add_routes in (_calculation_routes, _profile_routes, _conversation_routes):
         add_routes(routes, service)
     return routes
 
 
-def _calculating(routes: APIRouter, service: Calculating) -> None:
+def _calculation_routes(routes: APIRouter, service: CalculatorService) -> None:
     @routes.post("/recognize")
-    def recognize(audio: UploadFile, user: _Perhaps = None) -> Answer:
+    def recognize(audio: UploadFile, user: _OptionalText = None) -> Answer:
         """Calculate what a recording says. Nothing is stored."""
         return service.calculator(user).recognize(audio.file.read())
 
@@ -91,9 +89,9 @@ def _calculating(routes: APIRouter, service: Calculating) -> None:
         return service.calculator(user).prompts(count)
 
 
-def _learning(routes: APIRouter, service: Calculating) -> None:
+def _profile_routes(routes: APIRouter, service: CalculatorService) -> None:
     @routes.post("/learn")
-    def learn(audio: UploadFile, user: _Text, text: _Perhaps = None) -> Status:
+    def learn(audio: UploadFile, user: _Text, text: _OptionalText = None) -> Status:
         """Learn that a recording says `text`, or else what was recognised."""
         return service.calculator(user).learn(audio.file.read(), text)
 
@@ -133,7 +131,7 @@ def _learning(routes: APIRouter, service: Calculating) -> None:
         service.delete(user)
 
 
-def _listening(routes: APIRouter, service: Calculating) -> None:
+def _conversation_routes(routes: APIRouter, service: CalculatorService) -> None:
     @routes.post("/conversations", status_code=201)
     def begin(request: NewConversation) -> Begun:
         """Begin to listen to live sound of `rate` samples a second."""
@@ -143,10 +141,10 @@ def _listening(routes: APIRouter, service: Calculating) -> None:
     def sound(conversation_id: str, audio: UploadFile) -> Heard:
         """The next piece of live sound: 16-bit little-endian mono samples, with no header."""
         with service.conversation(conversation_id) as conversation:
-            if (audio.size or 0) > 2 * MAX_LIVE_S * conversation.listener.rate:
+            if (audio.size or 0) > 2 * MAX_LIVE_S * conversation.endpointer.rate:
                 raise InputError(f"Send at most {MAX_LIVE_S} seconds of live sound at a time.")
             replies = conversation.feed(from_pcm(audio.file.read()))
-            return Heard(replies=replies, so_far=conversation.listener.so_far)
+            return Heard(replies=replies, so_far=conversation.endpointer.so_far)
 
     @routes.post("/conversations/{conversation_id}/command")
     def command(conversation_id: str, request: Command) -> Reply:

@@ -1,4 +1,4 @@
-"""Who may call, and how much they may send. Everything is checked before a body is read."""
+"""Middleware for authentication, origin checks and size limits, applied before a body is read."""
 
 import ipaddress
 import secrets
@@ -12,10 +12,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 MAX_UPLOAD_BYTES = 128 << 20
 """Ten minutes of 48 kHz stereo WAV fit."""
 MAX_JSON_BYTES = 64 << 10
-MAX_WAITING = 48
+MAX_PENDING = 48
 """POST requests in progress. One more is answered 429."""
 
-_HEADERS = {
+_SECURITY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' data:; media-src 'self' blob:; "
         "frame-ancestors 'none'; base-uri 'none'; form-action 'self'"
@@ -34,10 +34,10 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    """Without a token it serves only loopback names, since any site can point its own here."""
+    """Without a token it accepts only loopback host names, which defeats DNS rebinding."""
 
-    def __init__(self, app: ASGIApp, token: str | None, most_waiting: int = MAX_WAITING) -> None:
-        self._app, self._token, self._most_waiting, self._waiting = app, token, most_waiting, 0
+    def __init__(self, app: ASGIApp, token: str | None, max_pending: int = MAX_PENDING) -> None:
+        self._app, self._token, self._max_pending, self._pending = app, token, max_pending, 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -45,36 +45,35 @@ class Guard:
             return
         headers, posting, received = Headers(scope=scope), scope.get("method") == "POST", 0
         is_json = "json" in headers.get("content-type", "json").lower()
-        most = MAX_JSON_BYTES if is_json else MAX_UPLOAD_BYTES
-        too_large = HTTPException(413, f"The request is larger than {most:,} bytes.")
+        limit = MAX_JSON_BYTES if is_json else MAX_UPLOAD_BYTES
+        too_large = HTTPException(413, f"The request is larger than {limit:,} bytes.")
 
-        async def counted() -> Message:
+        async def limited_receive() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > most:
+            if received > limit:
                 raise too_large
             return message
 
-        async def marked(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(_SECURITY_HEADERS)
             await send(message)
 
         refusal = self._refusal(scope["path"], headers, posting)
-        if not refusal and int(headers.get("content-length", 0)) > most:
+        if not refusal and int(headers.get("content-length", 0)) > limit:
             refusal = too_large
         if refusal:
-            response = JSONResponse(
-                {"detail": refusal.detail}, refusal.status_code, refusal.headers
-            )
-            await response(scope, receive, marked)
+            body = {"detail": refusal.detail}
+            response = JSONResponse(body, refusal.status_code, refusal.headers)
+            await response(scope, receive, send_with_headers)
             return
-        self._waiting += posting
+        self._pending += posting
         try:
-            await self._app(scope, counted, marked)
+            await self._app(scope, limited_receive, send_with_headers)
         finally:
-            self._waiting -= posting
+            self._pending -= posting
 
     def _refusal(self, path: str, headers: Headers, posting: bool) -> HTTPException | None:
         host, origin = headers.get("host", "").lower(), headers.get("origin")
@@ -91,8 +90,7 @@ class Guard:
             if not secrets.compare_digest(given, f"Bearer {self._token}".encode()):
                 asked = {"WWW-Authenticate": "Bearer"}
                 return HTTPException(401, "Send the header Authorization: Bearer TOKEN.", asked)
-        if posting and self._waiting >= self._most_waiting:
-            return HTTPException(
-                429, "The server is busy. Try again shortly.", {"Retry-After": "2"}
-            )
+        if posting and self._pending >= self._max_pending:
+            retry = {"Retry-After": "2"}
+            return HTTPException(429, "The server is busy. Try again shortly.", retry)
         return None

@@ -1,27 +1,32 @@
-"""The paper's three endpoints, and those beside them that run a model."""
+"""/api/speech-analyze, with the therapy, feedback, comparison and synthesis routes beside it."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
+from anyio import CapacityLimiter
+from anyio.to_thread import run_sync
 from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import BaseModel, Field
 
-from spikevox_neuro.apps.speech.comparison import SpeechComparison
+from spikevox_neuro.apps.speech.comparison import SpeechComparison, compare_speech
 from spikevox_neuro.apps.speech.phones import Accent
-from spikevox_neuro.apps.therapy.options import BackendName, Wishes
+from spikevox_neuro.apps.therapy.options import BackendName, ExerciseOptions
 from spikevox_neuro.apps.therapy.records import StoredAnalysis
 from spikevox_neuro.apps.therapy.result import Feedback, Therapy
 from spikevox_neuro.apps.therapy.service import Practice
-from spikevox_neuro.server.workers import on_worker
 from spikevox_neuro.simulators.registry import backends_in
 
 WAV: dict[int | str, dict[str, Any]] = {200: {"content": {"audio/wav": {}}}}
+
+_MODEL_THREADS = 2
+"""One analysis uses every core; the second thread lets short requests pass a long one."""
 
 
 class ForAnalysis(BaseModel):
     analysis_id: str
 
 
-class TherapyRequest(Wishes, ForAnalysis):
+class TherapyRequest(ExerciseOptions, ForAnalysis):
     pass
 
 
@@ -31,6 +36,10 @@ class Spoken(BaseModel):
 
 def router(practice: Practice) -> APIRouter:
     routes = APIRouter(prefix="/api", tags=["speech"])
+    limiter = CapacityLimiter(_MODEL_THREADS)
+
+    async def on_worker[Result](work: Callable[[], Result]) -> Result:
+        return await run_sync(work, limiter=limiter)
 
     @routes.post("/speech-analyze")
     async def analyze(
@@ -74,13 +83,14 @@ def router(practice: Practice) -> APIRouter:
     ) -> SpeechComparison:
         """One recording on several backends. Nothing is stored."""
         names = backends_in(backends)
-        return await on_worker(lambda: practice.compare(audio.file.read(), text, names, accent))
+        return await on_worker(
+            lambda: compare_speech(practice.analyser(), audio.file.read(), text, names, accent)
+        )
 
     @routes.post("/speak", response_class=Response, responses=WAV)
     async def speak(request: Spoken) -> Response:
         """A spoken example. It needs the `voice` extra."""
-        return Response(
-            await on_worker(lambda: practice.speak(request.text)), media_type="audio/wav"
-        )
+        wav = await on_worker(lambda: practice.speak(request.text))
+        return Response(wav, media_type="audio/wav")
 
     return routes

@@ -6,11 +6,11 @@ import threading
 import pytest
 import schemathesis
 import uvicorn
+from browser import CHROMIUM, look, press, record
 from fastapi.testclient import TestClient
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect, sync_playwright
-from test_dashboard import CHROMIUM, look, press, record
 from voices import DOZENS, SUM, as_pcm, clip, talk
 
 from spikevox_neuro.apps.audio.decoding import as_wav
@@ -69,15 +69,21 @@ def test_conversations_are_apart_and_can_be_corrected(client):
     assert [client.delete(path).status_code for path in (hers, guests, guests)] == [404, 204, 404]
 
 
-def test_the_limits_of_live_sound(client, monkeypatch):
+def test_the_limits_of_live_sound(client):
     path = begin(client, rate=8000)
     for pcm, cause in [(bytes(3), "even"), (bytes(160_002), "at most 10 seconds")]:
         assert cause in client.post(f"{path}/sound", files={"audio": pcm}).json()["detail"]
-    monkeypatch.setattr(calculating, "MAX_CONVERSATIONS", 2)
-    later = [begin(client), begin(client)]
-    assert [client.delete(one).status_code for one in (path, later[0])] == [404, 204]
-    monkeypatch.setattr(calculating, "IDLE_S", 0)
-    assert client.delete(later[1]).status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "statuses"),
+    [("MAX_CONVERSATIONS", 2, [404, 204, 204]), ("IDLE_S", 0, [404, 404, 404])],
+)
+def test_surplus_and_idle_conversations_end(request, monkeypatch, limit, value, statuses):
+    monkeypatch.setattr(calculating, limit, value)
+    client = request.getfixturevalue("client")  # the service reads its limits when it is made
+    paths = [begin(client) for _ in statuses]
+    assert [client.delete(path).status_code for path in paths] == statuses
 
 
 def test_no_request_inside_a_conversation_gives_a_server_error(app, client):

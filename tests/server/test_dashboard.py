@@ -1,21 +1,14 @@
-"""Every page in Chromium with a fake microphone. Screenshots go to $SPIKEVOX_PICTURES, if set."""
-
-import os
-import shutil
-from pathlib import Path
+"""Every page in Chromium with a fake microphone."""
 
 import numpy as np
 import pytest
+from browser import CHROMIUM, look, press, record
 from playwright.sync_api import expect, sync_playwright
 from speaking import MARKUP, SENTENCE, WORD, WRONG, serving
 
 from spikevox_neuro.apps.audio.decoding import as_wav, decode
 
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
-WIDTHS = {"desktop": 1100, "phone": 380}
-
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
@@ -36,25 +29,6 @@ def page(tmp_path):
         opened.goto(address)
         yield opened
         assert problems == []
-
-
-def look(page, name):
-    """At each width, nothing may stick out of the window."""
-    for device, width in WIDTHS.items():
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate("() => document.documentElement.scrollWidth") <= width, (name, device)
-        if folder := os.environ.get("SPIKEVOX_PICTURES"):
-            page.screenshot(path=Path(folder) / f"{name}-{device}.png", full_page=True)
-
-
-def press(page, name, role="button"):
-    page.get_by_role(role, name=name).first.press("Enter")
-
-
-def record(page, label, seconds):
-    press(page, label)
-    expect(page.get_by_role("button", name=f"Stop ({seconds} s)")).to_be_visible()
-    press(page, "Stop")
 
 
 def test_from_a_recording_to_practice_progress_and_backends_by_keyboard(page):

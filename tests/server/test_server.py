@@ -54,8 +54,8 @@ def test_an_attempt_is_scored_and_kept_in_the_history(client):
     patient = client.post("/api/patients", json={"name": MARKUP}).json()
     assert patient["name"] == MARKUP
     first = analyze(client, text=WORDS, patient_id=patient["patient_id"]).json()
-    wish = {"analysis_id": first["analysis_id"], "sound": "L", "level": "hard", "count": 1}
-    (exercise,) = client.post("/api/generate-therapy", json=wish).json()["exercises"]
+    request = {"analysis_id": first["analysis_id"], "sound": "L", "level": "hard", "count": 1}
+    (exercise,) = client.post("/api/generate-therapy", json=request).json()["exercises"]
     spoken = client.post("/api/speak", json={"text": exercise["text"]}).content
     assert len(decode(spoken)) > 16_000
     tried = analyze(client, spoken, exercise_id=exercise["exercise_id"]).json()
@@ -127,7 +127,7 @@ def test_an_open_address_needs_a_good_token(spikevox, monkeypatch):
 
 
 def test_too_much_is_refused(client, practice, monkeypatch):
-    full = TestClient(api.create_app(practice, most_waiting=0), "http://localhost")
+    full = TestClient(api.create_app(practice, max_pending=0), "http://localhost")
     assert (analyze(full).status_code, full.get("/api/health").status_code) == (429, 200)
     monkeypatch.setattr(guard, "MAX_UPLOAD_BYTES", 1000)
     assert analyze(client).status_code == 413

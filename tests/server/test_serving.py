@@ -35,8 +35,8 @@ def practise(client, number, acknowledged):
         own.append(key := analysis["analysis_id"])
         acknowledged[key] = analysis
         yield
-        wish = {"analysis_id": key, "sound": sound}
-        exercises = answer(client.post("/api/generate-therapy", json=wish))["exercises"]
+        request = {"analysis_id": key, "sound": sound}
+        exercises = answer(client.post("/api/generate-therapy", json=request))["exercises"]
         assert {one["sound"] for one in exercises} == {sound}
         acknowledged |= {one["exercise_id"]: one for one in exercises}
         yield

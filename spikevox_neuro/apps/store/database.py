@@ -1,4 +1,4 @@
-"""The SQLite file: where it lies, who may read it, its version and its transactions."""
+"""The SQLite file: its location, permissions, migrations and transactions."""
 
 import logging
 import os
@@ -7,8 +7,10 @@ import stat
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -28,13 +30,17 @@ def home() -> Path:
     return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("spikevox", False)
 
 
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
 class Database:
     """Any number of threads and processes may share it."""
 
     def __init__(self, folder: Path | str | None = None) -> None:
         self.path = Path(folder or home()) / "spikevox.sqlite"
         self._lock = threading.RLock()
-        with self._explaining():
+        with self._store_errors():
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # Closing any descriptor of a file drops all of the process's locks on it, so only
             # SQLite may open one that exists. It gives its journal the mode of this file.
@@ -54,15 +60,19 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """A view that does not change during the block."""
+        """A consistent snapshot for the block."""
         with self._transaction("DEFERRED") as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """All of the block is on the disk when it ends, or none of it is."""
+        """An atomic and durable transaction."""
         with self._transaction("IMMEDIATE") as connection:
             yield connection
+
+    def rows(self, query: str, *values: object) -> list[dict[str, Any]]:
+        with self.reading() as sql:
+            return [dict(row) for row in sql.execute(query, values)]
 
     def close(self) -> None:
         with self._lock:
@@ -70,8 +80,8 @@ class Database:
 
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._explaining():
-            if self._connection.in_transaction:  # a block inside a block is part of it
+        with self._lock, self._store_errors():
+            if self._connection.in_transaction:  # a nested block joins the outer transaction
                 yield self._connection
                 return
             self._connection.execute(f"BEGIN {kind}")
@@ -89,10 +99,10 @@ class Database:
         return int(version)
 
     def _make_private(self) -> None:
-        """A store that was copied in has the modes that the copy gave it."""
+        """A store that was copied in may be readable by others."""
         folder, file = self.path.parent, self.path.resolve()
         paths = [Path(f"{file}{suffix}") for suffix in ("", "-journal", "-wal", "-shm")]
-        # A folder that serves anything else, as a home folder or /tmp does, is not ours to close.
+        # A folder with other uses, such as a home folder or /tmp, keeps its permissions.
         alone = all(path.name.startswith(self.path.name) for path in folder.glob("*"))
         if alone and not folder.stat().st_mode & stat.S_ISVTX:
             paths.append(folder)
@@ -118,7 +128,7 @@ class Database:
             sql.execute(f"PRAGMA user_version = {VERSION}")
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _store_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.IntegrityError, sqlite3.ProgrammingError:

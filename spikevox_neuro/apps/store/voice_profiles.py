@@ -1,9 +1,8 @@
-"""The calculator's profiles, one for each user. What a profile holds is the calculator's affair."""
+"""The calculator's voice profiles, one for each user, stored as opaque bytes."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
-from spikevox_neuro.apps.store.database import Database
+from spikevox_neuro.apps.store.database import Database, now
 
 
 @dataclass(frozen=True)
@@ -20,12 +19,11 @@ def load(database: Database, user: str) -> Stored | None:
 
 
 def save(database: Database, user: str, stored: Stored) -> None:
-    now = datetime.now(UTC).isoformat(timespec="seconds")
     with database.writing() as sql:
         sql.execute(
             "INSERT OR REPLACE INTO voice_profiles (user, learning, updated, format, profile) "
             "VALUES (?, ?, ?, ?, ?)",
-            [user, stored.learning, now, stored.format, stored.profile],
+            [user, stored.learning, now(), stored.format, stored.profile],
         )
 
 
@@ -36,5 +34,4 @@ def delete(database: Database, user: str) -> bool:
 
 
 def users(database: Database) -> list[str]:
-    with database.reading() as sql:
-        return [user for (user,) in sql.execute("SELECT user FROM voice_profiles ORDER BY user")]
+    return [row["user"] for row in database.rows("SELECT user FROM voice_profiles ORDER BY user")]

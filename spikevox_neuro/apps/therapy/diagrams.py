@@ -113,9 +113,7 @@ def _smooth(points: list[Point]) -> str:
     path = f"M{points[0][0]} {points[0][1]}"
     for index, ((ax, ay), (bx, by)) in enumerate(pairwise(points)):
         (px, py), (nx, ny) = padded[index], padded[index + 3]
-        first, second = (
-            (ax + (bx - px) / 6, ay + (by - py) / 6),
-            (bx - (nx - ax) / 6, by - (ny - ay) / 6),
-        )
+        first = ax + (bx - px) / 6, ay + (by - py) / 6
+        second = bx - (nx - ax) / 6, by - (ny - ay) / 6
         path += " C" + " ".join(f"{value:.0f}" for value in (*first, *second, bx, by))
     return path

@@ -1,11 +1,11 @@
-"""What a request for exercises may ask for."""
+"""The options of a request for exercises."""
 
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from spikevox_neuro.apps.therapy.targets import Area
-from spikevox_neuro.apps.therapy.weights import Level
+from spikevox_neuro.apps.therapy.parameters import Level
+from spikevox_neuro.apps.therapy.targets import TargetCategory
 from spikevox_neuro.simulators.registry import BACKENDS, backend_type
 
 
@@ -21,13 +21,13 @@ BackendName = Annotated[
 ]
 
 
-class Wishes(BaseModel):
+class ExerciseOptions(BaseModel):
     """Whatever is left out follows from the analysis and the history."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     count: int = Field(5, ge=1, le=50)
-    category: Area | None = None
+    category: TargetCategory | None = None
     sound: Annotated[str, Field(max_length=12)] | None = None
     level: Level | None = None
     seed: int = Field(0, ge=0, lt=1 << 63)
@@ -35,3 +35,7 @@ class Wishes(BaseModel):
     """Whether exercises that were given before may come again."""
     backend: BackendName | None = None
     """By default that of the analysis."""
+
+
+Wishes = ExerciseOptions
+"""Its name in release 0.3.0."""

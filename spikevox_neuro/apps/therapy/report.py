@@ -5,19 +5,13 @@ from spikevox_neuro.reporting.document import Heading, Part, Table
 
 
 def therapy_parts(therapy: Therapy) -> list[Part]:
+    header = ["Say", "Sound", "Level", "Kind", "From", "Id"]
     rows = [
-        [
-            one.text,
-            f"/{one.ipa}/",
-            one.level,
-            one.kind,
-            one.source,
-            *filter(None, [one.exercise_id]),
-        ]
+        [one.text, f"/{one.ipa}/", one.level, one.kind, one.source, one.exercise_id or ""]
         for one in therapy.exercises
     ]
-    header = ["Say", "Sound", "Level", "Kind", "From", "Id"][: len(rows[0])]
-    return [Table(header, rows, len(header)), therapy.notice]
+    width = len(header) if therapy.exercises[0].exercise_id else len(header) - 1
+    return [Table(header[:width], [row[:width] for row in rows], width), therapy.notice]
 
 
 def feedback_parts(feedback: Feedback) -> list[Part]:

@@ -1,29 +1,27 @@
 """Exercises and feedback. The field names are the keys of the JSON."""
 
-from typing import Literal
-
 from pydantic import BaseModel
 
-from spikevox_neuro.apps.speech.result import NOTICE, Severity, Spent
-from spikevox_neuro.apps.therapy.targets import Area
-from spikevox_neuro.apps.therapy.weights import Kind, Level, Position
+from spikevox_neuro.apps.speech.result import NOTICE, PartCost, Severity
+from spikevox_neuro.apps.therapy.parameters import Kind, Level, Position, Source
+from spikevox_neuro.apps.therapy.targets import TargetCategory
 
 
 class Exercise(BaseModel):
     exercise_id: str | None = None
     """Null unless it is stored."""
     text: str
-    category: Area
+    category: TargetCategory
     sound: str
     """ARPAbet: one phone, or a cluster's with spaces between."""
     ipa: str
     level: Level
     kind: Kind
-    source: Literal["model", "template"]
+    source: Source
     positions: list[Position]
-    """Where in its word the sound stands, each time that it comes."""
+    """The position of each occurrence of the sound in its word."""
     letters: list[tuple[int, int]]
-    """And the spans of `text` that spell it."""
+    """The spans of `text` that spell those occurrences."""
     complexity: float
     repeated: bool = False
     instruction: str
@@ -34,23 +32,23 @@ class Therapy(BaseModel):
     model: str
     seed: int
     exercises: list[Exercise]
-    cost: list[Spent]
+    cost: list[PartCost]
     notice: str = NOTICE
 
 
 class Guidance(BaseModel):
     sound: str
     ipa: str
-    category: Area
+    category: TargetCategory
     priority: float
-    """Severity times confidence: the score that its phones lost, times the chance of an error."""
+    """Severity times confidence: the score its phones lost, times the probability of an error."""
     flagged: int
     phones: int
     words: list[str]
     heard: str | None
     how: str
     cue: str | None
-    """Advice for the very slip that was heard."""
+    """Advice for the particular substitution that was heard."""
 
 
 class Diagram(BaseModel):
@@ -79,5 +77,5 @@ class Feedback(BaseModel):
     diagrams: list[Diagram]
     tips: list[str]
     attempt: AttemptFeedback | None
-    cost: list[Spent] = []
+    cost: list[PartCost] = []
     notice: str = NOTICE

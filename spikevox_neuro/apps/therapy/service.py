@@ -1,40 +1,29 @@
 """Analysis, therapy and feedback, with progress kept in the store."""
 
-import threading
-from collections.abc import Callable, Sequence
 from pathlib import Path
+from threading import Condition, Lock
 from typing import TYPE_CHECKING
 
+from cachetools import cached
+
 from spikevox_neuro import defaults
+from spikevox_neuro.apps.audio.decoding import Audio, as_wav, samples_of
+from spikevox_neuro.apps.audio.voice import DEFAULT_VOICE, Voice
 from spikevox_neuro.apps.speech.phones import SCORER, Accent
+from spikevox_neuro.apps.speech.prompt import read_prompt
 from spikevox_neuro.apps.store.database import Database
-from spikevox_neuro.apps.therapy.feedback import assessed, feedback_for
-from spikevox_neuro.apps.therapy.options import Wishes
+from spikevox_neuro.apps.therapy.feedback import assess_attempt, feedback_for
+from spikevox_neuro.apps.therapy.options import ExerciseOptions
 from spikevox_neuro.apps.therapy.records import Records, StoredAnalysis
 from spikevox_neuro.apps.therapy.result import Feedback, Therapy
 from spikevox_neuro.errors import InputError
 
 if TYPE_CHECKING:
-    from spikevox_neuro.apps.audio.voice import Voice
-    from spikevox_neuro.apps.speech.analyser import Analyser, Audio
-    from spikevox_neuro.apps.speech.comparison import SpeechComparison
-    from spikevox_neuro.apps.speech.wav2vec import Precision
+    from spikevox_neuro.apps.speech.analyser import Analyser
+    from spikevox_neuro.apps.speech.wav2vec.model import Precision
     from spikevox_neuro.apps.therapy.therapist import Therapist
 
-_SLOWNESS = 1.25
-
-
-class _Once[Part]:
-    """Made on first use, and only once however many threads ask."""
-
-    def __init__(self, make: Callable[[], Part]) -> None:
-        self._make, self._lock = make, threading.Lock()
-        self.made: Part | None = None
-
-    def __call__(self) -> Part:
-        with self._lock:
-            self.made = self.made or self._make()
-            return self.made
+_SLOWDOWN = 1.25
 
 
 class Practice:
@@ -49,32 +38,28 @@ class Practice:
         precision: Precision | None = None,
         voice: str | None = None,
     ) -> None:
+        # With a condition, threads that ask at the same time wait for one load.
+        @cached({}, condition=Condition())
         def analyser() -> Analyser:
             from spikevox_neuro.apps.speech.analyser import Analyser
 
             return Analyser(scorer, acoustic_model, precision)
 
+        @cached({}, condition=Condition())
         def therapist() -> Therapist:
             from spikevox_neuro.apps.therapy.therapist import Therapist
 
             return Therapist(model)
 
-        def speaker() -> Voice:
-            from spikevox_neuro.apps.audio.voice import DEFAULT_VOICE, Voice
-
-            return Voice(voice or DEFAULT_VOICE)
-
-        self.analyser, self.therapist, self._voice = (
-            _Once(analyser),
-            _Once(therapist),
-            _Once(speaker),
-        )
-        self._records = _Once(lambda: Records(Database(home)))
-        self._choosing = threading.Lock()
+        voice = voice or DEFAULT_VOICE
+        self.analyser, self.therapist = analyser, therapist
+        self._voice = cached({}, condition=Condition())(lambda: Voice(voice))
+        self._database = cached({}, condition=Condition())(lambda: Database(home))
+        self._choosing = Lock()
 
     @property
     def records(self) -> Records:
-        return self._records()
+        return Records(self._database())
 
     def analyze(
         self,
@@ -88,9 +73,6 @@ class Practice:
         keep_audio: bool = False,
     ) -> StoredAnalysis:
         """Score and store a recording. An attempt at an exercise takes its text and patient."""
-        from spikevox_neuro.apps.audio.decoding import as_wav
-        from spikevox_neuro.apps.speech.analyser import samples_of
-
         exercise = None
         if exercise_id:
             exercise, origin_id = self.records.exercise(exercise_id)
@@ -98,25 +80,23 @@ class Practice:
             if text not in (None, "", exercise.text) or patient_id not in (None, origin.patient_id):
                 raise InputError("An attempt has its exercise's text and patient; give no other.")
             text, patient_id, accent = exercise.text, origin.patient_id, accent or origin.accent
-        usual = self.records.patient(patient_id).accent if patient_id else "rhotic"
+        default_accent = self.records.patient(patient_id).accent if patient_id else "rhotic"
         samples = samples_of(audio)
-        analysis = self.analyser().analyze(samples, text, backend, accent or usual)
-        attempt = (
-            (exercise_id, assessed(analysis, exercise).accuracy)
-            if exercise and exercise_id
-            else None
-        )
+        analysis = self.analyser().analyze(samples, text, backend, accent or default_accent)
+        attempt = assess_attempt(analysis, exercise) if exercise else None
         kept = as_wav(samples) if keep_audio else None
         return self.records.add_analysis(analysis, patient_id, attempt, kept)
 
-    def therapy(self, analysis_id: str | None = None, wishes: Wishes | None = None) -> Therapy:
-        """Exercises for a stored analysis, stored in their turn; without one, nothing is stored."""
+    def therapy(
+        self, analysis_id: str | None = None, options: ExerciseOptions | None = None
+    ) -> Therapy:
+        """Make and store exercises for a stored analysis. Without one, nothing is stored."""
         if analysis_id is None:
-            return self.therapist().exercises(None, wishes)
+            return self.therapist().exercises(None, options)
         analysis = self.records.analysis(analysis_id)
         with self._choosing:  # two requests that read the same history would repeat each other
             history = self.records.past(analysis.patient_id, analysis_id)
-            therapy = self.therapist().exercises(analysis, wishes, history)
+            therapy = self.therapist().exercises(analysis, options, history)
             stored = self.records.add_exercises(analysis_id, therapy.exercises)
         return therapy.model_copy(update={"exercises": stored})
 
@@ -125,20 +105,10 @@ class Practice:
         exercise = self.records.exercise(analysis.exercise_id)[0] if analysis.exercise_id else None
         return feedback_for(analysis, exercise)
 
-    def compare(
-        self, audio: Audio, text: str | None, backends: Sequence[str], accent: Accent = "rhotic"
-    ) -> SpeechComparison:
-        from spikevox_neuro.apps.speech.comparison import compare_speech
-
-        return compare_speech(self.analyser(), audio, text, backends, accent)
-
     def speak(self, text: str) -> bytes:
         """A slow spoken example, as a WAV file."""
-        from spikevox_neuro.apps.audio.decoding import as_wav
-        from spikevox_neuro.apps.speech.prompt import read_prompt
-
-        read_prompt(text)
-        return as_wav(self._voice().say(text, _SLOWNESS))
+        read_prompt(text)  # refuses a text that cannot be pronounced
+        return as_wav(self._voice().say(text, _SLOWDOWN))
 
     def warm_up(self) -> None:
         """Load and compile now, so that the first user does not wait."""
@@ -146,14 +116,12 @@ class Practice:
 
         self.analyser().load()
         compile_searches()
-        self.therapist().exercises(None, Wishes(count=1, level="hard"))
+        self.therapist().exercises(None, ExerciseOptions(count=1, level="hard"))
 
     def close(self) -> None:
-        for part in (self.analyser.made, self.therapist.made):
-            if part:
-                part.close()
-        if self._records.made:
-            self.records.database.close()
+        for loader in (self.analyser, self.therapist, self._database):
+            for loaded in loader.cache.values():
+                loaded.close()
 
     def __enter__(self) -> Practice:
         return self

@@ -1,4 +1,4 @@
-"""The sound that an exercise practises, and where a word has it."""
+"""The sound that an exercise practises, and where it occurs in a word."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,12 +6,13 @@ from typing import Literal
 from spikevox_neuro.apps.speech import phones
 from spikevox_neuro.apps.speech.lexicon import Phones
 from spikevox_neuro.apps.speech.phones import CATEGORIES, INDEX, SOUNDS, Category, bare, is_vowel
-from spikevox_neuro.apps.therapy.weights import Position
+from spikevox_neuro.apps.therapy.parameters import Position
+from spikevox_neuro.apps.therapy.vocabulary import pronunciation, words_in
 from spikevox_neuro.errors import InputError
 
-Area = Category | Literal["other"]
+TargetCategory = Category | Literal["other"]
 
-USUAL: dict[Category, list[str]] = {
+DEFAULT_SOUNDS: dict[Category, list[str]] = {
     "r": ["R"],
     "s": ["S"],
     "th": ["TH"],
@@ -21,7 +22,14 @@ USUAL: dict[Category, list[str]] = {
 }
 """What to practise in a category when no analysis points to a sound."""
 
-_SLIPS = {"R": "W", "S": "TH T SH", "Z": "S D", "TH": "F S T", "DH": "D V", "L": "W Y R"}
+_COMMON_SUBSTITUTIONS = {
+    "R": "W",
+    "S": "TH T SH",
+    "Z": "S D",
+    "TH": "F S T",
+    "DH": "D V",
+    "L": "W Y R",
+}
 
 
 @dataclass(frozen=True)
@@ -50,27 +58,30 @@ class Target:
         return "".join(map(phones.ipa, self.sound))
 
     @property
-    def category(self) -> Area:
+    def category(self) -> TargetCategory:
         if len(self.sound) > 1:
             return "cluster"
         return next((c for c in CATEGORIES if self.sound[0] in SOUNDS.get(c, ())), "other")
 
-    def places(self, word: Phones) -> list[int]:
+    def occurrences(self, word: Phones) -> list[int]:
         plain, size = tuple(map(bare, word)), len(self.sound)
         return [at for at in range(len(plain)) if plain[at : at + size] == self.sound]
+
+    def count_in(self, text: str) -> int:
+        return sum(len(self.occurrences(pronunciation(word))) for word in words_in(text))
 
     def positions(self, word: Phones) -> list[Position]:
         last = len(word) - len(self.sound)
         return [
             "initial" if at == 0 else "final" if at == last else "medial"
-            for at in self.places(word)
+            for at in self.occurrences(word)
         ]
 
     def contrasts(self) -> list[Phones]:
-        """What stands in the sound's place in the other word of a minimal pair, likeliest first."""
+        """What replaces the sound in the other word of a minimal pair, likeliest first."""
         if len(self.sound) > 1:
             return [self.sound[1:], self.sound[:-1]]
         (phone,) = self.sound
         alike = [p for p in phones.PHONES if is_vowel(p) == is_vowel(phone)]
-        ranked = [self.heard, *_SLIPS.get(phone, "").split(), *alike]
+        ranked = [self.heard, *_COMMON_SUBSTITUTIONS.get(phone, "").split(), *alike]
         return [(other,) for other in dict.fromkeys(ranked) if other and other != phone]

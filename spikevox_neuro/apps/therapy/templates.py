@@ -1,4 +1,4 @@
-"""Words, minimal pairs, phrases and sentences from written lists, with no model."""
+"""Words, minimal pairs, phrases and sentences from word lists and templates, with no model."""
 
 import re
 from collections import defaultdict
@@ -9,14 +9,13 @@ import numpy as np
 
 from spikevox_neuro.apps.speech.lexicon import Phones, listed
 from spikevox_neuro.apps.speech.phones import bare, is_vowel
-from spikevox_neuro.apps.therapy.steering import MIN_HITS
+from spikevox_neuro.apps.therapy.parameters import MIN_HITS, Level
 from spikevox_neuro.apps.therapy.targets import Target
-from spikevox_neuro.apps.therapy.vocabulary import DATA, sounds_of, vocabulary, words_in
-from spikevox_neuro.apps.therapy.weights import Level
+from spikevox_neuro.apps.therapy.vocabulary import DATA, pronunciation, vocabulary
 from spikevox_neuro.files import read_toml
 
 _SLOTS = {"thing": "things", "quality": "qualities", "name": "names"}
-_FEW = 8
+_ENOUGH_OPTIONS = 8
 
 
 @cache
@@ -25,8 +24,8 @@ def _lists() -> dict[str, Any]:
 
 
 @cache
-def _plain_words() -> list[str]:
-    """Those that can be said alone: not "read" or "live", whose vowel depends on the sentence."""
+def _standalone_words() -> list[str]:
+    """Words that can be said alone: not "read" or "live", whose vowel depends on the sentence."""
     return [
         word
         for word in vocabulary()
@@ -35,32 +34,36 @@ def _plain_words() -> list[str]:
     ]
 
 
-def _places(sound: Phones, form: Phones) -> list[int]:
-    """Before an r a vowel is no good example of itself."""
-    places = Target(sound).places(form)
+def _clear_occurrences(sound: Phones, form: Phones) -> list[int]:
+    """A vowel before an r is r-coloured, and so a poor example."""
+    places = Target(sound).occurrences(form)
     return [at for at in places if not (is_vowel(sound[0]) and form[at + 1 : at + 2] == ("R",))]
 
 
 @lru_cache(maxsize=256)
-def _having(sound: Phones, names: str) -> list[str]:
+def _words_with(sound: Phones, names: str) -> list[str]:
     every = [word for name in names.split() for word in _lists()[name].split()]
-    return [word for word in dict.fromkeys(every) if _places(sound, sounds_of(word))]
+    return [word for word in dict.fromkeys(every) if _clear_occurrences(sound, pronunciation(word))]
 
 
 @lru_cache(maxsize=64)
 def words(sound: Phones) -> tuple[list[str], list[str]]:
     """Words with the sound: those that a child can picture, and the rest of the vocabulary's."""
-    first = _having(sound, "things qualities")
-    rest = [w for w in _plain_words() if w not in first and _places(sound, sounds_of(w))]
+    first = _words_with(sound, "things qualities")
+    rest = [
+        w
+        for w in _standalone_words()
+        if w not in first and _clear_occurrences(sound, pronunciation(w))
+    ]
     return first, rest
 
 
 @cache
 def _by_sound() -> dict[Phones, list[str]]:
     found = defaultdict(list)
-    every = [*_lists()["pairs"].split(), *_lists()["things"].split(), *_plain_words()]
+    every = [*_lists()["pairs"].split(), *_lists()["things"].split(), *_standalone_words()]
     for word in dict.fromkeys(every):
-        found[tuple(map(bare, sounds_of(word)))].append(word)
+        found[tuple(map(bare, pronunciation(word)))].append(word)
     return dict(found)
 
 
@@ -68,7 +71,7 @@ def _by_sound() -> dict[Phones, list[str]]:
 def pairs(target: Target) -> list[list[str]]:
     """Minimal pairs, as "ring, wing", for each contrast in turn."""
     known = _by_sound()
-    places = [(form, at) for form in known for at in _places(target.sound, form)]
+    places = [(form, at) for form in known for at in _clear_occurrences(target.sound, form)]
     found = []
     for contrast in target.contrasts():
         changed = ((f, f[:at] + contrast + f[at + len(target.sound) :]) for f, at in places)
@@ -85,13 +88,15 @@ def sentences(target: Target, level: Level, count: int, random: np.random.Genera
 
 
 def _filled(
-    frames: list[str], target: Target, count: int, least: int, random: np.random.Generator
+    frames: list[str], target: Target, count: int, min_hits: int, random: np.random.Generator
 ) -> list[str]:
     def fill(slot: re.Match[str]) -> str:
         name = _SLOTS[slot[1]]
-        options = _having(target.sound, name)
-        # With few words to choose from, some slots do without, or every text would be the same.
-        if random.integers(_FEW) >= len(options) + (_FEW // 2) * bool(options):
+        options = _words_with(target.sound, name)
+        # With few options, some slots take a word without the sound, so that texts still vary.
+        if random.integers(_ENOUGH_OPTIONS) >= len(options) + (_ENOUGH_OPTIONS // 2) * bool(
+            options
+        ):
             options = _lists()[name].split()
         chosen.append(options[random.integers(len(options))])
         return chosen[-1]
@@ -101,7 +106,6 @@ def _filled(
         chosen: list[str] = []
         text = re.sub(r"{(\w+)}", fill, frames[random.integers(len(frames))])
         text = re.sub(r"\ba (?=[aeiou])", "an ", text)
-        hits = sum(len(target.places(sounds_of(word))) for word in words_in(text))
-        if hits >= least and len(set(chosen)) == len(chosen):
+        if target.count_in(text) >= min_hits and len(set(chosen)) == len(chosen):
             found.append(text)
     return list(dict.fromkeys(found))

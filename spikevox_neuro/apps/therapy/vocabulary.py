@@ -1,4 +1,4 @@
-"""The words fit for children, and the filter for sentences made of them."""
+"""The vocabulary of exercises, its pronunciations, and the blocklist for sentences."""
 
 import re
 from functools import cache, lru_cache
@@ -9,7 +9,7 @@ from spikevox_neuro.apps.speech.lexicon import Phones
 from spikevox_neuro.files import read_lines
 
 DATA = Path(__file__).with_name("data")
-ENDS = (".", "?", "!")
+END_MARKS = (".", "?", "!")
 
 
 def _lines(name: str) -> list[str]:
@@ -18,14 +18,14 @@ def _lines(name: str) -> list[str]:
 
 @cache
 def vocabulary() -> list[str]:
-    """The marks that end a sentence, then the words. A word's number is its place here."""
-    return [*ENDS, *" ".join(_lines("words.txt")).split()]
+    """The marks that end a sentence, then the words. A word's id is its index."""
+    return [*END_MARKS, *" ".join(_lines("words.txt")).split()]
 
 
 @lru_cache(maxsize=8192)
-def sounds_of(word: str) -> Phones:
+def pronunciation(word: str) -> Phones:
     """A word's commonest pronunciation."""
-    if word in ENDS:
+    if word in END_MARKS:
         return ()
     return (lexicon.listed(word.lower()) or [lexicon.guessed(word.lower())])[0]
 
@@ -35,9 +35,9 @@ def words_in(text: str) -> list[str]:
 
 
 @cache
-def _unfit() -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{'|'.join(_lines('unfit.txt'))})(?!\w)", re.IGNORECASE)
+def _blocklist() -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(_lines('blocklist.txt'))})(?!\w)", re.IGNORECASE)
 
 
-def is_fit(text: str) -> bool:
-    return not _unfit().search(text)
+def passes_blocklist(text: str) -> bool:
+    return not _blocklist().search(text)

@@ -66,6 +66,6 @@ export async function render() {
         h("a", { class: "button primary", href: "#therapy" }, "Practise"))),
     h("div", { class: "columns" },
       card("What was heard", findings(analysis)),
-      card("By category", table(["", "Result", "Flagged", "Score", "Chance of an error"], rows, 2))),
+      card("By category", table(["", "Result", "Flagged", "Score", "Error probability"], rows, 2))),
   ];
 }

@@ -5,7 +5,7 @@ import { needsRecording } from "./words.js";
 export const title = "Backends";
 
 const CELL = 14, ROW = 2, LEFT = 76;
-const chosen = new Set(["sim", "lava", "cpu", "dense"]);
+const unticked = new Set();
 
 function raster(run, phones) {
   const neurons = run.raster[0].length, each = neurons / 6, width = LEFT + CELL * run.raster.length;
@@ -14,7 +14,7 @@ function raster(run, phones) {
     paths[level] += `M${LEFT + CELL * x} ${ROW * y}h${CELL - 2}v${ROW}h${2 - CELL}z`;
   }));
   return h("div", { class: "scroll", tabindex: 0 }, svg("svg", {
-    class: "raster", width, height: ROW * neurons + 20, role: "img", "aria-label": `Readout spikes on ${run.backend}`,
+    class: "raster", width, height: ROW * neurons + 20, role: "img", "aria-label": `Readout activity on ${run.backend}`,
   },
   Object.values(CATEGORIES).map((name, at) => [
     svg("line", { x1: 0, x2: width, y1: ROW * each * (at + 1), y2: ROW * each * (at + 1) }),
@@ -31,11 +31,11 @@ function results({ backends: runs, front_end, front_end_seconds, phones }) {
     Model: (run) => run.scorer,
     Score: (run) => run.score,
     "Flagged sounds": (run) => run.issues,
-    [`Flags as on ${runs[0].backend}`]: (run) => `${(100 * run.flag_agreement).toFixed(1)}%`,
-    "Largest score gap": (run) => (run.identical ? "identical" : run.largest_score_difference),
+    [`Flag agreement with ${runs[0].backend}`]: (run) => `${(100 * run.flag_agreement).toFixed(1)}%`,
+    "Largest score difference": (run) => (run.identical ? "identical" : run.largest_score_difference),
     "Time (measured)": (run) => ms(run.seconds),
     "Accumulates (counted)": (run) => count(run.cost.acs),
-    "MACs (counted)": (run) => count(run.cost.macs),
+    "Multiply-accumulates (counted)": (run) => count(run.cost.macs),
     "Energy (estimated)": (run) => energy(run.cost.energy_pj),
   };
   return [
@@ -43,27 +43,29 @@ function results({ backends: runs, front_end, front_end_seconds, phones }) {
       table(["", ...runs.map((run) => run.backend)], Object.entries(lines).map(([name, cell]) => [name, ...runs.map(cell)])),
       h("p", {}, `Before any of them, wav2vec 2.0 and the phone heads took ${ms(front_end_seconds)} and an estimated ` +
         `${energy(shared)}: ${count(shared / runs[0].cost.energy_pj)} times the scorer on ${runs[0].backend}.`)),
-    runs.map((run) => card(`${run.backend}: readout ${run.backend === "dense" ? "activations" : "spikes"}`, raster(run, phones))),
+    runs.map((run) => card(`${run.backend}: readout activity`, raster(run, phones))),
   ];
 }
 
 export function render(redraw) {
   const { analysis, recording } = state;
   if (!recording) return needsRecording();
+  // The backend that scored the recording comes first, so the others are compared with it.
+  const offered = state.health.backends.toSorted((a, b) => (b === analysis.backend) - (a === analysis.backend));
   const compare = async () => {
-    const backends = [...chosen].filter((name) => state.health.backends.includes(name)).join(",");
+    const backends = offered.filter((name) => !unticked.has(name)).join(",");
     if (!backends) throw new Error("Choose a backend.");
     const fields = { backends, text: analysis.prompted && analysis.prompt, accent: analysis.accent };
     state.comparison = await upload("compare", recording, fields);
     await redraw();
   };
   const box = (name) => h("label", { class: "check" }, h("input", {
-    type: "checkbox", checked: chosen.has(name), onchange: () => chosen.delete(name) || chosen.add(name),
+    type: "checkbox", checked: !unticked.has(name), onchange: () => unticked.delete(name) || unticked.add(name),
   }), name);
   return [
     card(null, h("p", {}, "Score your last recording on several backends. Each has 64 readout neurons a category, " +
-      "trained to fire on an error; the rasters show 16 of them."),
-    h("div", { class: "row" }, state.health.backends.map(box), button("Compare", "Running…", compare, { class: "primary" }))),
+      "trained to fire on an error; the rasters show 16 of them: spikes, or the activations of a dense baseline."),
+    h("div", { class: "row" }, offered.map(box), button("Compare", "Running…", compare, { class: "primary" }))),
     state.comparison && results(state.comparison),
   ];
 }

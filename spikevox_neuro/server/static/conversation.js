@@ -2,8 +2,8 @@
 import { call, upload } from "./api.js";
 import { microphone } from "./sound.js";
 
-const MOST_PIECES = 50; // five seconds in one request
-const MOST_WAITING = 300;
+const MAX_CHUNKS = 50; // five seconds in one request
+const MAX_QUEUED = 300;
 
 // `heard(answer, level)` gets each answer and the sound's peak; `failed(error)` comes after a stop.
 export async function converse(user, heard, failed) {
@@ -28,13 +28,13 @@ export async function converse(user, heard, failed) {
   async function send() {
     sending = true;
     while (waiting.length && !stopped) {
-      const pieces = waiting.splice(0, MOST_PIECES);
-      const answer = await upload(`${path}/sound`, new Blob(pieces), {}).catch((error) => {
+      const chunks = waiting.splice(0, MAX_CHUNKS);
+      const answer = await upload(`${path}/sound`, new Blob(chunks), {}).catch((error) => {
         if (error.status !== 429) throw error;
-        waiting.unshift(...pieces);
+        waiting.unshift(...chunks);
       });
-      if (!answer) break; // the server is busy; the next piece tries again
-      if (!stopped) heard(answer, pieces.at(-1).reduce((a, b) => Math.max(a, b)) / 32767);
+      if (!answer) break; // the server is busy; the next chunk tries again
+      if (!stopped) heard(answer, chunks.at(-1).reduce((a, b) => Math.max(a, b)) / 32767);
     }
     sending = false;
   }
@@ -50,7 +50,7 @@ export async function converse(user, heard, failed) {
   const mono = { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" };
   const capture = new AudioWorkletNode(context, "capture", mono);
   capture.port.onmessage = ({ data }) => {
-    if (waiting.push(data) > MOST_WAITING) fail(new Error("The server cannot keep up with the microphone."));
+    if (waiting.push(data) > MAX_QUEUED) fail(new Error("The server cannot keep up with the microphone."));
     else if (!sending) send().catch(fail);
   };
   context.createMediaStreamSource(stream).connect(capture);

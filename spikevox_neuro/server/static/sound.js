@@ -31,7 +31,7 @@ export async function microphone() {
 }
 
 // A button that records until it is pressed again, and hands over the Blob.
-export function recordButton(label, mostSeconds, done) {
+export function recordButton(label, maxSeconds, done) {
   let recorder, busy;
   const self = h("button", { type: "button", class: "primary record", onclick: press }, `● ${label}`);
 
@@ -53,7 +53,7 @@ export function recordButton(label, mostSeconds, done) {
     const tick = () => {
       const seconds = Math.floor((Date.now() - began) / 1000);
       self.textContent = `■ Stop (${seconds} s)`;
-      if (!self.isConnected || seconds >= mostSeconds - 1) recorder.stop();
+      if (!self.isConnected || seconds >= maxSeconds - 1) recorder.stop();
     };
     const timer = setInterval(tick, 250);
     recorder.ondataavailable = (event) => pieces.push(event.data);

@@ -5,10 +5,10 @@ import { marked, needsRecording, scoredWords } from "./words.js";
 
 export const title = "Therapy";
 
-const wishes = { category: "", level: "" };
+const options = { category: "", level: "" };
 
 async function newExercises() {
-  const chosen = Object.fromEntries(Object.entries(wishes).filter(([, value]) => value));
+  const chosen = Object.fromEntries(Object.entries(options).filter(([, value]) => value));
   const request = { analysis_id: state.analysis.analysis_id, backend: state.backend, ...chosen };
   state.exercises = (await call("generate-therapy", request)).exercises;
 }
@@ -31,7 +31,7 @@ function exerciseCard(exercise) {
     state.attempts.set(exercise_id, { analysis, recording, attempt });
     result.replaceChildren(...outcome({ analysis, recording, attempt }));
   };
-  const origin = exercise.repeated ? "to try again" : `from ${exercise.source === "model" ? "the model" : "a list"}`;
+  const origin = exercise.repeated ? "to try again" : `from ${exercise.source === "model" ? "the model" : "a template"}`;
   return card(null,
     h("p", { class: "quiet" }, `/${exercise.ipa}/ · ${exercise.level} · a ${exercise.kind} ${origin}`),
     h("h2", { class: "exercise" }, marked(text, exercise.letters)),
@@ -45,11 +45,11 @@ function exerciseCard(exercise) {
 export async function render(redraw) {
   if (!state.analysis) return needsRecording();
   if (!state.exercises.length) await newExercises();
-  const levels = { "": "As suits me", easy: "Easy", medium: "Medium", hard: "Hard" };
+  const levels = { "": "Automatic", easy: "Easy", medium: "Medium", hard: "Hard" };
   return [
     card(null, h("div", { class: "row" },
-      field("Sounds", select({ "": "From my analysis", ...CATEGORIES }, wishes.category, (value) => (wishes.category = value))),
-      field("Level", select(levels, wishes.level, (value) => (wishes.level = value))),
+      field("Sounds", select({ "": "From my analysis", ...CATEGORIES }, options.category, (value) => (options.category = value))),
+      field("Level", select(levels, options.level, (value) => (options.level = value))),
       button("New exercises", "Choosing…", () => newExercises().then(redraw)))),
     state.exercises.map(exerciseCard),
   ];

@@ -88,7 +88,7 @@ export async function voiceCards(redraw, stopListening) {
   const profile = card("Your voice", who, learnt,
     h("label", { class: "check" }, learning, "Learn from what I confirm"),
     h("div", { class: "row" },
-      button("Undo the last lesson", "", () => call("calculator/undo", { user }).then(show)),
+      button("Undo the last recording", "", () => call("calculator/undo", { user }).then(show)),
       button("Delete my profile", "", erase)));
   return { user, refresh, cards: [profile, ownWords(user, list, show, stopListening)] };
 }

@@ -1,6 +1,7 @@
 """Progress is private, whole, and gone when it is erased."""
 
 import json
+import os
 import shutil
 import sqlite3
 import stat
@@ -130,6 +131,16 @@ def test_a_store_of_each_released_format_opens_whole(path, tmp_path):
     assert Records(Database(tmp_path)).export(wanted["patient"]["patient_id"]) == wanted
     calculator = api.Calculator("learner", Database(tmp_path))
     assert (calculator.status().examples, calculator.recognize(clip(SUM)).result) == (1, 5)
+
+
+def test_patient_and_feedback_load_no_torch(practice, wrong):
+    code = f"""import sys
+from spikevox_neuro.cli import main
+for command in (["patient", "list"], ["feedback", "{wrong.analysis_id}"]):
+    main(command, standalone_mode=False)
+assert "torch" not in sys.modules"""
+    home = {"SPIKEVOX_HOME": str(practice.records.database.path.parent)}
+    subprocess.run([sys.executable, "-c", code], env=os.environ | home, check=True)
 
 
 def test_the_whole_round_from_the_command_line(spikevox, tmp_path):

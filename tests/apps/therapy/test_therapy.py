@@ -10,25 +10,34 @@ from speaking import RIGHT, SENTENCE
 
 from spikevox_neuro import api
 from spikevox_neuro.apps.speech.phones import CATEGORIES, PHONES
-from spikevox_neuro.apps.therapy import planning, selection
-from spikevox_neuro.apps.therapy.feedback import assessed, diagram_of
-from spikevox_neuro.apps.therapy.phrasing_rules import compiled
+from spikevox_neuro.apps.therapy import planning, suitability
+from spikevox_neuro.apps.therapy.feedback import assess_attempt, diagram_of
+from spikevox_neuro.apps.therapy.grammar_compiler import compile_grammar
+from spikevox_neuro.apps.therapy.parameters import LEVELS
 from spikevox_neuro.apps.therapy.targets import Target
-from spikevox_neuro.apps.therapy.vocabulary import is_fit, sounds_of, vocabulary, words_in
-from spikevox_neuro.apps.therapy.weights import LEVELS
+from spikevox_neuro.apps.therapy.vocabulary import (
+    passes_blocklist,
+    pronunciation,
+    vocabulary,
+    words_in,
+)
 
 
 @pytest.fixture(scope="module")
 def make(practice):
-    def exercises(analysis=None, history=(), **wishes):
-        return practice.therapist().exercises(analysis, api.Wishes(**wishes), history).exercises
+    def exercises(analysis=None, history=(), **options):
+        return (
+            practice.therapist()
+            .exercises(analysis, api.ExerciseOptions(**options), history)
+            .exercises
+        )
 
     return exercises
 
 
 def hits(exercise):
     target = Target.named(exercise.sound)
-    return sum(len(target.places(sounds_of(word))) for word in words_in(exercise.text))
+    return sum(len(target.occurrences(pronunciation(word))) for word in words_in(exercise.text))
 
 
 @pytest.mark.parametrize("category", CATEGORIES)
@@ -49,7 +58,7 @@ def test_a_category_at_every_level(make, category):
 def test_any_sound_gets_exercises_that_have_it(make, phone, level, seed):
     for one in make(sound=phone, level=level, seed=seed, count=3):
         assert len(one.letters) == len(one.positions) == hits(one) >= 1
-        assert is_fit(one.text)
+        assert passes_blocklist(one.text)
 
 
 def test_a_seed_gives_the_same_exercises_on_sim_and_lava(make, wrong):
@@ -64,7 +73,7 @@ def test_a_seed_gives_the_same_exercises_on_sim_and_lava(make, wrong):
 
 def test_only_a_failed_exercise_comes_again(make):
     first = make(sound="L", level="easy", count=10)
-    history = [planning.Past(one, [20] if one is first[3] else []) for one in first]
+    history = [planning.PastExercise(one, [20] if one is first[3] else []) for one in first]
     second = make(history=history, sound="L", level="easy", count=10)
     assert {one.text for one in first} & {one.text for one in second} == {first[3].text}
     assert [one.text for one in second if one.repeated] == [first[3].text]
@@ -76,26 +85,33 @@ def test_only_a_failed_exercise_comes_again(make):
 )
 def test_the_level_follows_the_last_three_attempts(make, accuracies, level):
     (one,) = make(sound="S", level="medium", count=1)
-    assert planning.level_for(Target.named("S"), None, [planning.Past(one, accuracies)]) == level
+    assert (
+        planning.level_for(Target.named("S"), None, [planning.PastExercise(one, accuracies)])
+        == level
+    )
 
 
 def test_a_minimal_pair_contrasts_the_sound_that_was_heard(make, wrong):
     pair = next(one for one in make(wrong, category="r") if one.kind == "pair")
-    meant, heard = map(sounds_of, words_in(pair.text))
+    meant, heard = map(pronunciation, words_in(pair.text))
     assert (meant[0], heard[0], meant[1:]) == ("R", "W", heard[1:])
 
 
+def test_the_options_keep_their_released_name():
+    assert api.Wishes is api.ExerciseOptions
+
+
 def test_equations_5_and_7_by_hand():
-    assert selection.relevance("a big yellow tree", Target.named("R")) == pytest.approx(7.5 / 11)
-    assert selection.complexity("yellow tree") == pytest.approx(0.2 + 0.2 + 0.5 + 0.25)
+    assert suitability.relevance("a big yellow tree", Target.named("R")) == pytest.approx(7.5 / 11)
+    assert suitability.complexity("yellow tree") == pytest.approx(0.2 + 0.2 + 0.5 + 0.25)
 
 
-def test_the_filter_admits_new_joins_and_never_a_known_line():
+def test_the_grammar_admits_new_recombinations_and_never_a_known_line():
     lines = ["The dog can see my big red ball again.", "The dog has my big red ball at home."]
-    graph, words = compiled(lines, lines), vocabulary()
+    graph, words = compile_grammar(lines, lines), vocabulary()
 
     def endings(state):
-        edges = range(graph.firsts[state], graph.firsts[state + 1])
+        edges = range(graph.offsets[state], graph.offsets[state + 1])
         return [
             [words[graph.words[e]], *r] for e in edges for r in endings(graph.targets[e]) or [[]]
         ]
@@ -122,8 +138,8 @@ def test_every_phone_has_guidance_and_a_diagram():
 
 def test_an_attempt_is_judged_by_its_target_sound(make, analyser, wrong):
     r, s = (make(sound=s, count=1)[0].model_copy(update={"text": SENTENCE}) for s in "RS")
-    failed, passed = assessed(wrong, r), assessed(analyser.analyze(RIGHT, SENTENCE), r)
+    failed, passed = assess_attempt(wrong, r), assess_attempt(analyser.analyze(RIGHT, SENTENCE), r)
     assert failed.accuracy < 50 < 90 < passed.accuracy
     assert "“rabbit”" in failed.areas[0]
     assert "“grass”" in failed.strengths[0]
-    assert assessed(wrong, s).passed
+    assert assess_attempt(wrong, s).passed

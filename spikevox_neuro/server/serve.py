@@ -2,7 +2,7 @@
 
 import socket
 import ssl
-from collections.abc import Callable
+import sys
 from pathlib import Path
 
 import uvicorn
@@ -12,7 +12,7 @@ from spikevox_neuro.errors import InputError
 from spikevox_neuro.server.app import create_app
 from spikevox_neuro.server.guard import is_loopback
 
-_SHORTEST_TOKEN = 16
+_MIN_TOKEN = 16
 
 
 def serve(
@@ -22,13 +22,12 @@ def serve(
     token: str | None = None,
     certificate: Path | None = None,
     key: Path | None = None,
-    report: Callable[[str], None] = print,
 ) -> None:
     """Serve until interrupted. The models are loaded before the first request is answered."""
     if not token and not is_loopback(host):
         raise InputError(f"Others can reach {host}, so it needs a token: set SPIKEVOX_TOKEN.")
-    if token and (len(token) < _SHORTEST_TOKEN or not token.isascii() or token.split() != [token]):
-        raise InputError(f"A token needs {_SHORTEST_TOKEN} ASCII characters or more, and no space.")
+    if token and (len(token) < _MIN_TOKEN or not token.isascii() or token.split() != [token]):
+        raise InputError(f"A token needs {_MIN_TOKEN} ASCII characters or more, and no space.")
     if key and not certificate:
         raise InputError("A key needs its certificate.")
     config = uvicorn.Config(
@@ -54,7 +53,8 @@ def serve(
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         practice.warm_up()
         if not certificate and not is_loopback(host):
-            report("Without --certificate, speech is not encrypted and no microphone will open.")
-        name = f"[{host}]" if ":" in host else host
-        report(f"Serving on http{'s' * bool(certificate)}://{name}:{listener.getsockname()[1]}")
+            warning = "Without --certificate, speech is not encrypted and no microphone will open."
+            print(warning, file=sys.stderr)
+        scheme, name = "https" if certificate else "http", f"[{host}]" if ":" in host else host
+        print(f"Serving on {scheme}://{name}:{listener.getsockname()[1]}", file=sys.stderr)
         uvicorn.Server(config).run([listener])
