@@ -1,40 +1,32 @@
-"""An ordinary spiking network in discrete time: what importers give and lowering takes."""
+"""An ordinary spiking network in discrete time: what importers give and lowering takes.
+
+Each node's `step` is its equation in float64, on values [sequence, channel].
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
+from spikevox_neuro.converters.drives import Drive, Reals, Source, signal_of
 from spikevox_neuro.ir.signals import Signal
-
-Reals = NDArray[np.float64]
-Source = tuple[str, int]
-"""An input or a population, and its delay in time steps."""
+from spikevox_neuro.ir.windows import Window
 
 TOLERANCE = 1e-6
-"""Values this close, relative to their size, are equal: NIR files mostly hold float32."""
+"""Values this close, relative to their size, are equal: most sources hold float32."""
 
-
-def signal_of(source: Source) -> str:
-    name, ago = source
-    return f"{name}.before{ago}" if ago else name
-
-
-@dataclass(frozen=True)
-class Drive:
-    """bias + Σ source · weights. Weights are SciPy sparse arrays [source's channel, channel]."""
-
-    weights: Mapping[Source, Any]
-    bias: Reals
+Reset = Literal["none", "zero", "hold", "subtract"]
+"""In the order of the op `Neuron`'s codes."""
+Signals = Mapping[str, Reals]
 
 
 @dataclass(frozen=True)
 class Population:
-    """u = (1 − du) u + drive;  v = (1 − dv) v + u + leak;  fire if v > threshold, and then v = 0.
+    """u = (1 − du) u + drive;  v = (1 − dv) v + u + leak;  it fires if v > threshold.
 
-    v counts from the reset potential, where it starts, and u is in the units of v.
+    v counts from the reset potential, where it starts, and u is in the units of v. The resets are
+    those of the op `Neuron`. With du and dv of 1 and no reset, v is just the drive.
     """
 
     drive: Drive
@@ -42,11 +34,78 @@ class Population:
     dv: Reals
     leak: Reals
     threshold: Reals
+    reset: Reset = "zero"
+    at_once: bool = True
+    spiking: bool = True
+    """Whether it sends its spikes, or else its potential."""
+
+    @property
+    def sources(self) -> list[Source]:
+        return [term.source for term in self.drive.terms]
+
+    def step(self, signals: Signals, state: dict[str, Any]) -> Reals:
+        level, before = self.threshold * (1 + TOLERANCE), state.get("v", 0.0)
+        was = before > level
+        u = (1 - self.du) * state.get("u", 0.0) + self.drive(signals)
+        v = (1 - self.dv) * (before * ~was if self.reset == "zero" else before) + u + self.leak
+        if self.reset == "subtract":
+            v = v - was * self.threshold
+        elif self.reset == "hold":
+            v = v * ~was
+        fired = v > level
+        if self.at_once and self.reset != "none":
+            subtracted = self.reset == "subtract"
+            v = v - (1.0 * fired - was) * self.threshold if subtracted else v * ~fired
+        state["u"], state["v"] = u, v
+        return np.asarray(fired if self.spiking else v, np.float64)
+
+
+@dataclass(frozen=True)
+class Pooling:
+    source: Source
+    window: Window
+    kind: Literal["max", "sum", "mean"]
+
+    @property
+    def sources(self) -> list[Source]:
+        return [self.source]
+
+    def step(self, signals: Signals, state: dict[str, Any]) -> Reals:
+        x = signals[signal_of(self.source)]
+        patches = self.window.patches(x, -np.inf if self.kind == "max" else 0)
+        return np.asarray(getattr(patches, self.kind)(axis=2).reshape(len(x), -1))
+
+
+@dataclass(frozen=True)
+class Transposition:
+    """Between [channel, place] and [place, channel]."""
+
+    source: Source
+    rows: int
+
+    @property
+    def sources(self) -> list[Source]:
+        return [self.source]
+
+    def step(self, signals: Signals, state: dict[str, Any]) -> Reals:
+        x = signals[signal_of(self.source)]
+        return x.reshape(len(x), self.rows, -1).swapaxes(1, 2).reshape(x.shape)
+
+
+Node = Population | Pooling | Transposition
 
 
 @dataclass(frozen=True)
 class FloatNetwork:
     inputs: Mapping[str, Signal]
-    populations: Mapping[str, Population]
+    nodes: Mapping[str, Node]
     """In the order that they run."""
-    outputs: Mapping[str, Drive]
+    outputs: Mapping[str, Source]
+    sizes: Mapping[str, int]
+    """Of each input and node."""
+    channels: Mapping[str, int]
+    """The layout of each, as `Drive.channels`. Inputs and outputs keep the source's order."""
+    integer: bool = False
+    """Whether its values are a chip's integers already, and must be kept."""
+    checked: bool = False
+    """Whether its importer measures the integers against the source, so no decay is refused."""

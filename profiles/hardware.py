@@ -156,6 +156,9 @@ class Hardware(_Table):
         given = {name: getattr(self.cores, name, None) for name in names}
         return {name: limit.value for name, limit in given.items() if limit}
 
+    def has_op(self, name: str | None) -> bool:
+        return bool(self.cores and name in self.cores.ops.value)
+
     def gaps(self) -> list[str]:
         """What a valid profile still leaves open, a sentence each."""
         if self.cores is None:

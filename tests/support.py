@@ -1,5 +1,6 @@
 """Models, graphs and helpers that the tests share."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from spikevox_neuro.ir.linear import (
 )
 from spikevox_neuro.ir.op import OP_TYPES
 from spikevox_neuro.ir.signals import Signal
+from spikevox_neuro.ir.windows import Conv, MaxPool, SumPool, Transpose, Window
 from spikevox_neuro.models.families.spikegpt import SpikeGPTConfig
 from spikevox_neuro.profiles.loader import load_hardware
 from spikevox_neuro.simulators.sim import SimBackend
@@ -167,6 +169,23 @@ def random_graph(seed):
         bias=draw(-999, 999, width),
         threshold=draw(0, 60_000, width),
     )
+    maps = Window.over((2, 5, 6), (2, 3), draw(1, 2, 2), draw(0, 1, 2), (1, int(draw(1, 2))))
+    x = affine("maps", [synapse("maps.sum", "lif", maps.inputs)], tight(maps.inputs, "graded"), 6)
+    x = add(Transpose, "by_place", [x], ops[x].out, rows=2)
+    tables = Conv.tables(maps, draw(-128, 127, maps.taps * 2 // (1 + seed % 2), 4), 1 + seed % 2)
+    x = add(Conv, "conv.sum", [x], accumulator(4 * maps.places), **tables)
+    n, pool = 4 * maps.places, Window.over((4, *maps.out_size), 2, 1, 1)
+    x = affine("conv", [x], tight(n), 14)
+    x = add(
+        MaxPool, "largest", [x], replace(ops[x].out, width=4 * pool.places), geometry=pool.table
+    )
+    pool = Window.over((4, *pool.out_size), 2, 2)
+    n = 4 * pool.places
+    x = add(SumPool, "pooled", [x], Signal(n), geometry=pool.table)
+    constants = {"du": draw(0, 4095, n), "dv": draw(0, 999, n), "bias": draw(-999, 999, n)}
+    constants |= {"threshold": draw(0, 9000, n), "reset": seed % 4, "at_once": seed // 4 % 2}
+    out = Signal(n, "binary", 0, 1) if seed % 3 else Signal(n, "dense", -(1 << 21), 1 << 21)
+    add(recurrent.Neuron, "neuron", [x], out, **constants)
     add(Output, "y", [synapse("y.sum", "lif", 5)], accumulator(5))
     assert {type(op) for op in ops.values()} == set(OP_TYPES.values())
     return Graph(ops.values())

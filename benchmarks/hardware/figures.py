@@ -19,6 +19,7 @@ from spikevox_neuro.energy.on_chip import OnChip, on_chip
 from spikevox_neuro.ir.activity import Activity
 from spikevox_neuro.models.config import FAMILIES
 from spikevox_neuro.models.model import Model
+from spikevox_neuro.pipeline.agreement import spiking_signals
 from spikevox_neuro.pipeline.counting import counted
 from spikevox_neuro.pipeline.examples import example_lines
 from spikevox_neuro.profiles.hardware import Hardware
@@ -110,7 +111,7 @@ def nir_rates(folder: Path) -> dict[str, dict[str, list[float]]]:
         network = api.load_network(folder / f"{name}.nir", dt)
         shape = NIR_SEQUENCES, NIR_STEPS, network.graph.signals["input"].width
         lines = [*map(api.Steps, np.random.default_rng(7).random(shape) < NIR_RATE)]
-        rates[name] = {population: [] for population in network.config.network.populations}
+        rates[name] = {population: [] for population in spiking_signals(network)}
         for backend_name in "sim", "cpu":
             with api.open_backend(network, backend_name) as backend:
                 activity = counted(network, backend, lines).activity

@@ -10,14 +10,16 @@ from typing import Any
 
 import nir
 import numpy as np
+from scipy import sparse
 
-from spikevox_neuro.converters.network import Reals
+from spikevox_neuro.converters.drives import Reals
 from spikevox_neuro.errors import InputError, by_reason
 from spikevox_neuro.ir.graph import Graph
 from spikevox_neuro.ir.linear import Affine, Delay, Input, Output, Projection, Sparse
 from spikevox_neuro.ir.op import Op
 from spikevox_neuro.ir.recurrent import DECAY_BITS, LIF, LIF_SHIFT
 from spikevox_neuro.ir.storage import hdf5_kind
+from spikevox_neuro.ir.windows import Conv, SumPool, Transpose
 from spikevox_neuro.outputs import replacing
 
 NIR_FILE = hdf5_kind("a NIR file", lambda file: "node" in file and "version" in file)
@@ -38,7 +40,7 @@ def export_nir(graph: Graph, path: Path | str, dt: float, partial: bool = False)
     """Write the graph. With `partial`, an unsupported op becomes Outputs and an Input."""
     if not 0 < dt < np.inf:
         raise InputError("--dt is the length of a time step in seconds, above 0.")
-    left_out = {op.name: reason for op in graph.ops.values() if (reason := _obstacle(op))}
+    left_out = {op.name: reason for op in graph.ops.values() if (reason := _obstacle(graph, op))}
     if left_out and not partial:
         listed = "; ".join(f"{names} ({reason})" for names, reason in by_reason(left_out))
         raise InputError(f"NIR cannot express these ops: {listed}. --partial writes the rest.")
@@ -48,14 +50,17 @@ def export_nir(graph: Graph, path: Path | str, dt: float, partial: bool = False)
     return Export(str(path), dt, len(writer.nodes), left_out)
 
 
-def _obstacle(op: Op) -> str | None:
+def _obstacle(graph: Graph, op: Op) -> str | None:
+    size = op.out.width * sum(signal.width for signal in graph.inputs_of(op))
     if isinstance(op, Affine) and (op.out.kind != "dense" or not op.out.low):
         return "NIR has no rectifier or count neuron"
-    if isinstance(op, Sparse) and op.fan_in * op.out.width > _MAX_WEIGHTS:
-        return "NIR has no sparse matrix, and a full one would be too large"
+    if isinstance(op, Sparse | Conv | SumPool | Transpose) and size > _MAX_WEIGHTS:
+        return "as a full matrix it would be too large"
     if isinstance(op, LIF) and (op.dv == 0).any() and ((op.dv > 0) | (op.du < 4095)).any():
         return "NIR has no such mix of leaking and holding"
-    crosses = isinstance(op, Input | Output | Projection | Affine | Delay | LIF)
+    crosses = isinstance(
+        op, Input | Output | Projection | SumPool | Transpose | Affine | Delay | LIF
+    )
     return None if crosses else f"NIR has no {op.type_name} node"
 
 
@@ -89,9 +94,8 @@ class _Writer:
         ]
 
     def _cross(self, op: Op) -> None:
-        if isinstance(op, Projection):
-            weights = np.zeros((op.fan_in, op.out.width), np.float32)
-            weights[(op.sources, op.targets) if isinstance(op, Sparse) else ...] = op.codes
+        if isinstance(op, Projection | SumPool | Transpose):
+            weights = sparse.csr_array(op.matrix).toarray().astype(np.float32)
             self._add(op.name, nir.Linear(weights.T), op.inputs)
         elif isinstance(op, Delay):
             self._add(op.name, nir.Delay(np.full(op.out.width, self._dt)), op.inputs)

@@ -1,4 +1,4 @@
-"""A NIR graph as populations of neurons, with all that lies between two of them as one matrix."""
+"""A NIR graph as a float network."""
 
 import math
 from collections import defaultdict
@@ -14,17 +14,17 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from spikevox_neuro.converters.drives import Drive, Matrix, Source, merged
 from spikevox_neuro.converters.importers import nir_nodes
-from spikevox_neuro.converters.importers.nir_nodes import (
-    LINEAR,
-    MAX_CONNECTIONS,
-    NEURONS,
-    PASSING,
-    SNNTORCH_DT,
-    Shape,
-    diagonal,
+from spikevox_neuro.converters.importers.builder import NetworkBuilder, Shape
+from spikevox_neuro.converters.importers.nir_nodes import LINEAR, NEURONS, PASSING, SNNTORCH_DT
+from spikevox_neuro.converters.network import (
+    TOLERANCE,
+    FloatNetwork,
+    Node,
+    Population,
+    Transposition,
 )
-from spikevox_neuro.converters.network import TOLERANCE, Drive, FloatNetwork, Population, Source
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.signals import MAX_WIDTH, Signal
 from spikevox_neuro.ir.storage import claimed_bytes, refuse_links
@@ -66,11 +66,10 @@ def import_nir(graph: Any, dt: float, given: Signal, name: str) -> tuple[FloatNe
     if not isinstance(graph, nir.NIRGraph):
         raise InputError(f"{name} holds a single NIR node, not a graph.")
     try:
-        walk = _Walk(graph, dt)
+        walk = _Walk(graph, dt, given)
     except RecursionError:
         raise InputError(f"{name} has too long a chain of nodes without a neuron.") from None
-    populations, outputs = _by_position(walk)
-    inputs = {n: replace(given, width=math.prod(walk.shapes[n])) for n in walk.inputs}
+    network = walk.builder.network()
     notes = []
     if dt != 1 and any(isinstance(n, nir.IF) and np.all(n.r == 1) for n in walk.nodes.values()):
         notes.append(
@@ -79,16 +78,16 @@ def import_nir(graph: Any, dt: float, given: Signal, name: str) -> tuple[FloatNe
         )
     if dt != SNNTORCH_DT and any(np.isinf(getattr(n, "r", 0)).any() for n in walk.nodes.values()):
         notes.append(f"Its neurons with an infinite r are snnTorch's, for --dt {SNNTORCH_DT:g}.")
-    if not all(p.du.all() for p in populations.values()):
+    if not all(p.du.all() for p in network.nodes.values() if isinstance(p, Population)):
         notes.append(
             "Loihi has no current that never decays: on sim and lava it loses 1/4096 a step, "
             "and can overflow in a long sequence. Check with compare."
         )
-    return FloatNetwork(inputs, populations, outputs), notes
+    return network, notes
 
 
 class _Walk:
-    def __init__(self, graph: Any, dt: float) -> None:
+    def __init__(self, graph: Any, dt: float, given: Signal) -> None:
         self.nodes: dict[str, Any] = {}
         self._before: dict[str, list[str]] = defaultdict(list)
         self._dt = dt
@@ -110,20 +109,21 @@ class _Walk:
                 f"The NIR graph has {len(self.nodes):,} nodes, which give {values:,} values a "
                 f"step; the limits are {_MAX_NODES:,} and {_MAX_VALUES:,}."
             )
-        self._connections = 0
-        self._drives: dict[str, Drive | None] = {}
-        self.populations: dict[str, Population] = {}
+        self.builder = builder = NetworkBuilder()
+        self._drives: dict[str, Drive | None] = {
+            name: builder.input(name, given, self.shapes[name]) for name in self.inputs
+        }
+        neurons = [name for name in self._order if isinstance(self.nodes[name], NEURONS)]
+        self._drives |= {name: builder.signal(name, self.shapes[name]) for name in neurons}
         self._loops = self._instant_loops()
-        waiting = {}
-        for name in self._order:
-            if isinstance(node := self.nodes[name], NEURONS):
-                drive = self._arriving(name)
-                with _blaming(name):
-                    own = nir_nodes.stepped(node, drive, self.shapes[name], dt)
-                waiting[name] = replace(own, drive=self._causal(own.drive, name))
-        while waiting:
-            self._schedule(next(iter(waiting)), waiting)
-        self.outputs = {name: self._arriving(name) for name in ends}
+        for name in neurons:
+            drive = self._arriving(name)
+            with _blaming(name):
+                nir_nodes.add_neurons(builder, name, self.nodes[name], drive, self.shapes[name], dt)
+        for name in ends:
+            builder.output(name, self._arriving(name))
+        for name in builder.nodes:
+            builder.nodes[name] = self._causal(name)
 
     def _flatten(self, graph: Any, prefix: str) -> tuple[list[str], list[str]]:
         """Take in the nodes of a graph and its subgraphs; returns its inputs and outputs."""
@@ -173,47 +173,33 @@ class _Walk:
     def _arriving(self, name: str) -> Drive:
         """The sum of what a node's edges bring."""
         parts = [self._leaving(source) for source in self._before[name]]
-        sizes = {len(part.bias) for part in parts}
-        if not isinstance(self.nodes[name], LINEAR):
-            sizes.add(math.prod(self.shapes[name]))
-        if len(sizes) > 1:
-            raise InputError(f"NIR node {name} is given signals of the sizes {sorted(sizes)}.")
-        weights = [item for part in parts for item in part.weights.items()]
-        return Drive(_summed(weights), np.sum([part.bias for part in parts], axis=0))
+        with _blaming(name):
+            drive, size = self.builder.sum(name, parts), math.prod(self.shapes[name])
+            if not isinstance(self.nodes[name], LINEAR) and len(drive.bias) != size:
+                raise InputError(f"is given signals of the sizes {sorted([len(drive.bias), size])}")
+        return drive
 
     def _leaving(self, name: str) -> Drive:
-        node, size = self.nodes[name], math.prod(self.shapes[name])
-        if name in self.inputs or isinstance(node, NEURONS):
-            return Drive({(name, 0): diagonal(np.ones(size))}, np.zeros(size))
         if name not in self._drives:
             self._drives[name] = None
-            drive = self._arriving(name)
+            node, drive = self.nodes[name], self._arriving(name)
             with _blaming(name):
-                self._drives[name] = self._through(name, drive)
+                if isinstance(node, LINEAR):
+                    shape = self.shapes[self._before[name][0]]
+                    drive = nir_nodes.through(self.builder, name, node, drive, shape)
+                elif isinstance(node, nir.Delay):
+                    drive = self._delayed(name, drive)
+            self._drives[name] = drive
         if (found := self._drives[name]) is None:
             raise InputError(f"NIR node {name} lies on a loop that has no neuron.")
         return found
 
-    def _through(self, name: str, drive: Drive) -> Drive:
-        node = self.nodes[name]
-        if isinstance(node, LINEAR):
-            shape = self.shapes[self._before[name][0]]
-            self._make_room(nir_nodes.connections_of(node, shape))
-            matrix, bias = nir_nodes.matrix_of(node, shape)
-            self._make_room(sum(_gained(before, matrix) for before in drive.weights.values()))
-            weights = {source: before @ matrix for source, before in drive.weights.items()}
-            return Drive(weights, drive.bias @ matrix + bias)
-        if not isinstance(node, nir.Delay):
-            return drive
+    def _delayed(self, name: str, drive: Drive) -> Drive:
         lags = self._lags(name)
-        delayed = [
-            ((source, ago + int(lag)), matrix @ diagonal((lags == lag).astype(float)))
-            for lag in np.unique(lags)
-            for (source, ago), matrix in drive.weights.items()
-        ]
-        if (drive.bias * lags).any():
-            delayed.append(self._holding_back(f"{name}.start", drive.bias, lags))
-        return Drive(_summed(delayed), drive.bias)
+        parts = [drive.scaled(lags == lag).later(lag) for lag in np.unique(lags).tolist()]
+        if (drive.bias * drive.arranged(lags)).any():
+            parts.append(self._holding_back(f"{name}.start", drive, drive.arranged(lags)))
+        return self.builder.sum(name, parts)
 
     def _lags(self, name: str) -> Any:
         """The steps by which a Delay holds back each channel."""
@@ -230,29 +216,25 @@ class _Walk:
             )
         return lags.astype(int)
 
-    def _holding_back(self, name: str, bias: Any, lags: Any) -> tuple[Source, Any]:
-        """Add neurons whose spikes cancel a bias until its delay is over.
+    def _holding_back(self, name: str, drive: Drive, lags: Any) -> Drive:
+        """Add neurons whose spikes cancel a drive's bias until its delay is over.
 
         Neuron 0 always fires, and silences neuron k from step k on.
         """
         if name in self.nodes:
             raise InputError(f"needs the name {name} for itself. Rename that node")
-        size, (held,) = lags.max() + 1, np.nonzero(lags)
+        lags = lags.astype(int)
+        size, (held,) = int(lags.max()) + 1, np.nonzero(lags)
         source = self.inputs[0]  # unweighted: in NIR every node is reached from an input
-        weights = {(source, 0): sparse.csr_array((math.prod(self.shapes[source]), size))}
+        terms = [Matrix((source, 0), sparse.csr_array((math.prod(self.shapes[source]), size)))]
         for lag in np.unique(lags[held]).tolist():
-            weights[name, lag] = sparse.csr_array(([-2.0], ([0], [lag])), (size, size))
-        ones, used = np.ones(size), np.isin(np.arange(size), [0, *lags])
-        self.populations[name] = Population(
-            Drive(weights, 0 * ones), ones, ones, 2 * ones * used, ones
-        )
-        return (name, 0), sparse.csr_array((-bias[held], (lags[held], held)), (size, len(bias)))
-
-    def _make_room(self, connections: int) -> None:
-        """A few bytes of a file can stand for any number of connections, so count them first."""
-        self._connections += connections
-        if self._connections > MAX_CONNECTIONS:
-            raise InputError(f"takes the graph past its limit of {MAX_CONNECTIONS:,} connections")
+            terms.append(
+                Matrix((name, lag), sparse.csr_array(([-2.0], ([0], [lag])), (size, size)))
+            )
+        leak = 2 * np.isin(np.arange(size), [0, *lags])
+        self.builder.population(name, Drive(tuple(terms), np.zeros(size)), (size,), leak=leak)
+        cancel = sparse.csr_array((-drive.bias[held], (lags[held], held)), (size, len(lags)))
+        return Drive((Matrix((name, 0), cancel),), 0 * drive.bias, drive.channels)
 
     def _instant_loops(self) -> dict[str, int]:
         """A label for each node, shared by those on a loop that no Delay gives a step."""
@@ -274,53 +256,23 @@ class _Walk:
                 )
         return dict(zip(index, labels, strict=True))
 
-    def _causal(self, drive: Drive, name: str) -> Drive:
+    def _causal(self, name: str) -> Node:
         """The edge that closes a loop without a Delay takes a step."""
-        later = self._order[self._order.index(name) :]
-        late = {source for source in later if self._loops[source] == self._loops[name]}
-        weights = [((s, max(ago, int(s in late))), m) for (s, ago), m in drive.weights.items()]
-        return Drive(_summed(weights), drive.bias)
+        node, owners = self.builder.nodes[name], self.builder.owners
+        if (owner := owners[name]) not in self._loops:
+            return node
+        later = self._order[self._order.index(owner) :]
+        late = {other for other in later if self._loops[other] == self._loops[owner]}
 
-    def _schedule(self, name: str, waiting: dict[str, Population]) -> None:
-        """A population runs after those that it reads in the same time step."""
-        population = waiting.pop(name)
-        for source, ago in population.drive.weights:
-            if not ago and source in waiting:
-                self._schedule(source, waiting)
-        self.populations[name] = population
+        def timed(source: Source) -> Source:
+            # A relay belongs to the node that it feeds, and a transposition to the one it follows.
+            inside = isinstance(node, Transposition) or source[0].startswith(f"{owner}.input")
+            return source[0], max(source[1], int(owners.get(source[0]) in late and not inside))
 
-
-def _gained(before: Any, matrix: Any) -> int:
-    """At most how many more connections the product of two matrices has than the second."""
-    paths = np.bincount(before.tocsr().indices, minlength=matrix.shape[0]) @ np.diff(matrix.indptr)
-    return max(0, int(min(paths, before.shape[0] * matrix.shape[1]) - matrix.nnz))
-
-
-def _summed(weights: list[tuple[Source, Any]]) -> dict[Source, Any]:
-    total: dict[Source, Any] = {}
-    for source, matrix in weights:
-        total[source] = total[source] + matrix if source in total else matrix
-    return total
-
-
-def _by_position(walk: _Walk) -> tuple[dict[str, Population], dict[str, Drive]]:
-    """Put the channels of each place of a hidden feature map side by side.
-
-    A run of neurons then reads a band of the layer before it, and so a core needs few axons.
-    """
-    shown = {source for drive in walk.outputs.values() for source, _ in drive.weights}
-    orders = {
-        name: np.arange(math.prod(shape)).reshape(shape[0], -1).T.ravel()
-        for name, shape in walk.shapes.items()
-        if name in walk.populations and name not in shown and len(shape) > 1
-    }
-    populations = {}
-    for name, p in walk.populations.items():
-        own = orders.get(name, slice(None))
-        weights = {s: m[orders.get(s[0], slice(None))][:, own] for s, m in p.drive.weights.items()}
-        drive = Drive(weights, p.drive.bias[own])
-        populations[name] = Population(drive, p.du[own], p.dv[own], p.leak[own], p.threshold[own])
-    return populations, walk.outputs
+        if isinstance(node, Population):
+            terms = merged(replace(term, source=timed(term.source)) for term in node.drive.terms)
+            return replace(node, drive=replace(node.drive, terms=terms))
+        return replace(node, source=timed(node.source))
 
 
 @contextmanager

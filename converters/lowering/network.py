@@ -1,29 +1,34 @@
-"""A network of LIF populations as an integer graph: synapses, a dendrite and Loihi's neuron.
+"""A float network as an integer graph: for each population, synapses, a dendrite and neurons."""
 
-Each neuron measures its potential in a unit of its own, chosen so that its threshold is a whole
-number and its largest weight nearly fills the bits. So nothing between synapse and neuron
-multiplies, and any core with LIF neurons can run all of it. Where a neuron's weights lie on a
-lattice, as ternary ones do, the unit divides them: its potential often equals the threshold, and
-any rounding would decide those ties.
-"""
-
-from collections.abc import Mapping
+import math
+import re
 from dataclasses import replace
-from functools import cache
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from scipy import sparse
 
-from spikevox_neuro.converters.lowering.builder import GraphBuilder, int32
-from spikevox_neuro.converters.network import (
-    TOLERANCE,
+from spikevox_neuro.converters.drives import (
+    Convolution,
+    Diagonal,
     Drive,
-    FloatNetwork,
-    Population,
+    Matrix,
     Reals,
     Source,
+    Term,
+    repeats,
     signal_of,
+)
+from spikevox_neuro.converters.lowering.builder import GraphBuilder, int32
+from spikevox_neuro.converters.lowering.rounding import balanced
+from spikevox_neuro.converters.lowering.units import exponents, finest_scales, units
+from spikevox_neuro.converters.network import (
+    FloatNetwork,
+    Node,
+    Pooling,
+    Population,
+    Reset,
+    Transposition,
 )
 from spikevox_neuro.errors import ConversionError
 from spikevox_neuro.ir.graph import Graph
@@ -31,175 +36,224 @@ from spikevox_neuro.ir.linear import (
     WEIGHT_BITS,
     Delay,
     Input,
+    Projection,
     Sparse,
     Synapse,
     accumulator,
 )
 from spikevox_neuro.ir.op import Int32s
-from spikevox_neuro.ir.recurrent import DECAY_BITS, LIF, LIF_SHIFT, MEMBRANE_MAX
-from spikevox_neuro.ir.signals import INT16_MAX, Signal
-
-_SPIKES = Signal(1, "binary", 0, 1)
-_MIN_THRESHOLD, _MAX_THRESHOLD = 128, 1 << 16
-"""In a neuron's units. Its 16-bit input then holds up to 256 thresholds."""
-
-_FEWEST_LEVELS = 16
-"""A threshold of fewer units would leave the membrane too coarse for its decay."""
-
-_ROOMY_THRESHOLD, _ROOMY_INPUT = 2048, 16
-"""The 16-bit input holds 16 such thresholds, or 16 inputs of this size at the largest weight."""
+from spikevox_neuro.ir.recurrent import DECAY_BITS, LIF, LIF_SHIFT, MEMBRANE_MAX, Neuron
+from spikevox_neuro.ir.signals import INT16_MAX, INT32_MAX, Signal
+from spikevox_neuro.ir.windows import Conv, MaxPool, SumPool, Transpose
 
 _SPARSE_UNDER = 0.25
 _DECAY_ERROR = 0.1
 _GAIN_BITS = 20
-_GOLDEN = (5**0.5 - 1) / 2
+_COARSEST_DRIVE = 1024
+"""The fewest levels of a drive, which a potential gives up before it passes 24 bits."""
+_DIRECT_FINENESS = 16
+"""A dense value that drives a neuron directly has no weights to round, and gets finer units."""
 
 
 def lower_network(network: FloatNetwork, bits: int = WEIGHT_BITS) -> Graph:
-    signals = {name: replace(_SPIKES, width=len(p.dv)) for name, p in network.populations.items()}
-    builder = _NetworkBuilder({**network.inputs, **signals}, bits)
+    builder = _Lowering(network, bits)
     builder.block = "input"
     for name, signal in network.inputs.items():
         builder.add(Input, name, [], signal, "input")
-    for name, population in network.populations.items():
-        builder.population(name, population)
-    for name, drive in network.outputs.items():
-        builder.readout(name, drive)
+    for name, node in network.nodes.items():
+        # What serves a layer shares its Lava Process.
+        builder.block = re.sub(r"(\.(input|by_place|by_channel)\d*)+$", "", name)
+        builder.node(name, node)
+    builder.block = "output"
+    for name, source in network.outputs.items():
+        builder.output(name, builder.delayed(source))
     return builder.graph()
 
 
-class _NetworkBuilder(GraphBuilder):
-    def __init__(self, signals: Mapping[str, Signal], bits: int) -> None:
+class _Lowering(GraphBuilder):
+    def __init__(self, network: FloatNetwork, bits: int) -> None:
         super().__init__()
-        self._signals, self._bits = signals, bits
-        self._spare = 1 << WEIGHT_BITS - bits
-        self._largest = 128 - self._spare
+        self._network, self._bits = network, bits
+        self._signals: dict[str, Signal | None] = dict(network.inputs)
 
-    def population(self, name: str, p: Population) -> None:
-        self.block = name
-        steps = self._finest_steps(name, p.drive)
-        threshold, unit, exact = self._units(p, steps)
-        x, missed = self._drive(name, p.drive, steps, unit, Signal(len(unit)))
-        du, dv = np.maximum(1, self._decay(name, p.du)), self._decay(name, p.dv)
+    def node(self, name: str, node: Node) -> None:
+        out = self._signal_of(name)
+        if isinstance(node, Transposition):
+            self.add(Transpose, name, [self.delayed(node.source)], out, "layout", rows=node.rows)
+        elif isinstance(node, Pooling):
+            kind, x = MaxPool if node.kind == "max" else SumPool, self.delayed(node.source)
+            self.add(kind, name, [x], out, "pooling", geometry=node.window.table)
+        elif _is_relay(node):
+            self._dendrite(name, name, node.drive, np.full(out.width, out.scale), out)
+        else:
+            self._neurons(name, node, out)
+
+    def delayed(self, source: Source) -> str:
+        name, ago = source
+        if ago and signal_of(source) not in self.ops:
+            earlier = self.delayed((name, ago - 1))
+            self.add(Delay, signal_of(source), [earlier], self._signal_of(name), "delay")
+        return signal_of(source)
+
+    def _signal_of(self, name: str) -> Signal:
+        """On a loop, it is needed before the node's own op is made."""
+        if name not in self._signals:
+            self._signals[name] = None
+            self._signals[name] = self._new_signal(name, self._network.nodes[name])
+        if (signal := self._signals[name]) is None:
+            raise ConversionError(
+                f"Layer {name} lies on a loop without spikes, which has no bound."
+            )
+        return signal
+
+    def _new_signal(self, name: str, node: Node) -> Signal:
+        size = self._network.sizes[name]
+        if isinstance(node, Population):
+            values = [node.drive.bias, *(term.columns.data for term in node.drive.terms)]
+            if not all(np.isfinite(own).all() for own in values):
+                raise ConversionError(f"Layer {name} holds NaN or infinite values.")
+            return Signal(size, "binary", 0, 1) if node.spiking else self._potential(node)
+        x = replace(self._signal_of(node.source[0]), width=size)
+        if isinstance(node, Transposition) or node.kind == "max":
+            return x
+        taps = node.window.taps
+        kind = "dense" if x.peak * taps > INT16_MAX else "count" if x.is_spikes else x.kind
+        scale = x.scale / taps if node.kind == "mean" else x.scale
+        return Signal(size, kind, x.low * taps, x.high * taps, scale)
+
+    def _potential(self, p: Population) -> Signal:
+        """Wide enough for the largest value that the inputs' ranges allow."""
+        drive = np.abs(p.drive.bias)
+        for term in p.drive.terms:
+            x = self._signal_of(term.source[0])
+            drive = drive + np.resize(abs(term.columns).sum(axis=0), len(drive)) * x.peak * x.scale
+        most = max(float(drive.max()), float(np.abs(p.leak).max()), 1e-30)
+        if _is_relay(p):
+            return Signal(len(drive), scale=most / INT16_MAX)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            bound = float(np.nan_to_num((drive / p.du + np.abs(p.leak)) / p.dv, posinf=1e99).max())
+        unit = np.clip(
+            bound / (MEMBRANE_MAX >> LIF_SHIFT), most / INT16_MAX, most / _COARSEST_DRIVE
+        )
+        scale = 1.0 if self._network.integer else float(unit)
+        high = int(np.clip(bound / scale * (1 << LIF_SHIFT), MEMBRANE_MAX, INT32_MAX))
+        return Signal(len(drive), "dense", -high, high, scale / (1 << LIF_SHIFT))
+
+    def _neurons(self, name: str, p: Population, out: Signal) -> None:
+        if p.spiking and not self._network.integer:
+            threshold, unit, exact = (np.resize(own, out.width) for own in self._units(p))
+        else:
+            unit = np.full(out.width, 1 if p.spiking else out.scale * (1 << LIF_SHIFT))
+            threshold, exact = (
+                np.minimum(p.threshold / unit, (1 << 25) - 1),
+                np.zeros(out.width, bool),
+            )
+        x = self._dendrite(f"{name}.drive", name, p.drive, unit, Signal(out.width))
         # What the dendrite's whole units miss of the bias goes straight to the finer membrane.
+        missed = p.drive.bias / unit - np.rint(p.drive.bias / unit)
         bias = (p.leak / unit + missed / np.where(p.du > 0, p.du, np.inf)) * (1 << LIF_SHIFT)
         bias = np.floor(bias + np.where(exact, 0.05, 0.5))  # rounding up would fire at a tie
         if np.abs(bias).max() > MEMBRANE_MAX:
             raise ConversionError(f"Layer {name} has a leak potential too far from its threshold.")
-        constants = {"du": du - 1, "dv": dv, "bias": int32(bias), "threshold": int32(threshold)}
-        self.add(LIF, name, [x], self._signals[name], "neuron", **constants)
-
-    def readout(self, name: str, drive: Drive) -> None:
-        (source, matrix), *others = drive.weights.items()
-        size, self.block = len(drive.bias), "output"
-        plain = (
-            matrix.shape == (size, size) and matrix.nnz == size and (matrix.diagonal() == 1).all()
-        )
-        if plain and not others and not drive.bias.any():
-            x = self._heard(source)
+        du, dv = np.maximum(1, self._decay(name, p.du)) - 1, self._decay(name, p.dv)
+        constants = {"du": du, "dv": dv, "bias": int32(bias), "threshold": int32(threshold)}
+        if p.spiking and p.reset == "zero":  # when it resets changes none of its spikes
+            self.add(LIF, name, [x], out, "neuron", **constants)
         else:
-            most = np.abs(drive.bias)
-            for (source_name, _), matrix in drive.weights.items():
-                signal = self._signals[source_name]
-                most = most + abs(matrix).sum(axis=0) * signal.peak * signal.scale
-            out = Signal(size, scale=max(float(most.max()), 1e-30) / INT16_MAX)
-            x, _ = self._drive(name, drive, self._finest_steps(name, drive), out.scale, out)
-        self.output(name, x)
+            reset = {"reset": get_args(Reset).index(p.reset), "at_once": int(p.at_once)}
+            role = "neuron" if p.spiking else "readout"
+            self.add(Neuron, name, [x], out, role, **constants, **reset)
 
-    def _finest_steps(self, name: str, drive: Drive) -> dict[Source, Reals]:
-        values = [drive.bias, *(matrix.data for matrix in drive.weights.values())]
-        if not all(np.isfinite(own).all() for own in values):
-            raise ConversionError(f"Layer {name} holds NaN or infinite values.")
-        return {
-            source: abs(matrix).max(axis=0).toarray().ravel() / self._largest
-            for source, matrix in drive.weights.items()
-        }
+    def _units(self, p: Population) -> tuple[Reals, Reals, Any]:
+        """For one place, if all places are alike, as they mostly are after a convolution."""
+        terms, size = p.drive.terms, len(p.dv)
+        own = [p.drive.bias, p.du, p.dv, p.leak, p.threshold]
+        period = p.drive.channels if any(isinstance(t, Convolution) for t in terms) else size
+        own += [term.gains for term in terms if isinstance(term, Diagonal)]
+        if any(isinstance(t, Matrix) for t in terms) or not all(repeats(v, period) for v in own):
+            period = size
+        period = max([period, *(t.kernel.shape[1] for t in terms if isinstance(t, Convolution))])
+        matrices = [
+            term.columns[:, np.arange(period) % term.columns.shape[1]]
+            / (_DIRECT_FINENESS if self._is_direct(term) else 1)
+            for term in terms
+        ]
+        bias, du, dv, leak, threshold = (values[:period] for values in own[:5])
+        place = Population(Drive((), bias), du, dv, leak, threshold)
+        return units(place, matrices, [self._signal_of(t.source[0]) for t in terms], self._bits)
 
-    def _units(self, p: Population, steps: Mapping[Source, Reals]) -> tuple[Reals, Reals, Any]:
-        """Each neuron's threshold in its unit, that unit, and whether its weights stay exact."""
-        signals = [self._signals[source] for source, _ in steps]
-        peak = max(_ROOMY_INPUT, *(signal.peak * signal.scale for signal in signals))
-        top = np.max(list(steps.values()), axis=0) * self._largest
-        top = np.where(top > 0, top, p.threshold)
-        levels = p.threshold / top * self._largest
-        most = np.clip(levels * _ROOMY_INPUT / peak, _ROOMY_THRESHOLD, _MAX_THRESHOLD) // 1
-        # The threshold as a whole number of the coarsest weight steps, or of a fraction of one.
-        finer = np.exp2(np.maximum(0, np.ceil(np.log2(_MIN_THRESHOLD / levels))))
-        # Without decay a potential is whole too, and so passes n only when it passes n + ½.
-        stays_whole = np.isin(p.dv, (0, 1)) & (p.du == 1)
-        half = 0.5 * (stays_whole & ~_whole(p.threshold / top))
-        threshold = np.minimum(_floor(levels * finer - half), most)
-        unit, exact = p.threshold / (threshold + half), np.zeros(len(top), bool)
-
-        listed = {source: matrix.tocoo() for source, matrix in p.drive.weights.items()}
-        of_weights = np.ones(len(top), np.int64)
-        for matrix in listed.values():
-            np.lcm.at(of_weights, matrix.col, _denominators(matrix.data / top[matrix.col]))
-        others = _denominators(np.array([p.threshold, p.drive.bias, p.leak]) / top)
-        room = np.clip(levels, 2 * _MIN_THRESHOLD, most) / p.threshold * (1 + TOLERANCE)
-        # From worst to best: a divisor of the weights, of all constants, and the network's own 1.
-        spacings = top / np.maximum(1, [of_weights, np.lcm.reduce([of_weights, *others])])
-        candidates = [*spacings / np.exp2(np.floor(np.log2(spacings * room)))]
-        if all(signal.scale == 1 for signal in signals):
-            constants = np.array([p.threshold, p.drive.bias, p.leak]) * (1 << LIF_SHIFT)
-            quantised = _whole(constants).all(axis=0) & (p.threshold >= _FEWEST_LEVELS)
-            for matrix in listed.values():
-                quantised[matrix.col[~_whole(matrix.data)]] = False
-            candidates.append(np.where(quantised, 1, candidates[-1]))
-        for own in candidates:
-            count = p.threshold / own
-            fits = (stays_whole | _whole(count)) & (_floor(count) <= _MAX_THRESHOLD)
-            for source, matrix in listed.items():
-                step = own * np.exp2(_exponents(steps[source] / own)) * self._spare
-                fits[matrix.col[~_whole(matrix.data / step[matrix.col])]] = False
-            threshold[fits], unit[fits], exact[fits] = _floor(count)[fits], own[fits], True
-        return threshold, unit, exact
-
-    def _drive(
-        self, name: str, drive: Drive, steps: Mapping[Source, Reals], unit: Any, out: Signal
-    ) -> tuple[str, Reals]:
-        """The drive in multiples of `unit`, and the part of its bias that those cannot hold."""
-        gains = {}
-        for source, matrix in drive.weights.items():
-            # The step is rounded up to where a shift turns its sums into units.
-            scale = self._signals[source[0]].scale
-            gain = np.exp2(np.maximum(_exponents(steps[source] * scale / unit), -_GAIN_BITS))
-            gains[self._synapse(name, source, matrix, unit * gain / scale)] = gain
-        bias = np.rint(drive.bias / unit)
+    def _dendrite(self, name: str, layer: str, drive: Drive, unit: Reals, out: Signal) -> str:
+        """The drive in multiples of `unit`."""
+        gains = dict(self._term(layer, term, unit) for term in drive.terms)
         while len(pending := list(gains)) > 2:  # an affine op has at most two inputs
-            pair, partial = {x: gains.pop(x) for x in pending[:2]}, f"{name}.drive{len(gains)}"
+            pair, partial = {x: gains.pop(x) for x in pending[:2]}, f"{layer}.drive{len(gains)}"
             self.integer_affine(partial, pair, 0, accumulator(out.width), "dendrite")
             gains = {partial: np.ones(out.width)} | gains
-        x = self.integer_affine(f"{name}.drive", gains, bias, out, "dendrite")
-        return x, drive.bias / unit - bias
+        return self.integer_affine(name, gains, np.rint(drive.bias / unit), out, "dendrite")
 
-    def _synapse(self, name: str, source: Source, matrix: Any, step: Reals) -> str:
-        x, matrix = self._heard(source), matrix.tocsr(copy=True)
+    def _is_direct(self, term: Term) -> bool:
+        return isinstance(term, Diagonal) and self._signal_of(term.source[0]).kind == "dense"
+
+    def _term(self, layer: str, term: Term, unit: Reals) -> tuple[str, Reals]:
+        """A signal, and the gains that turn it into the term in units."""
+        x = self.delayed(term.source)
+        if isinstance(term, Diagonal) and self._is_direct(term):
+            return x, term.gains * self._signal_of(term.source[0]).scale / unit
+        matrix = term.columns.tocsr(copy=True)
+        x, scale = self._narrowed(x, self._signal_of(term.source[0]), matrix)
+        # A column's scale is rounded up to where a shift turns its sums into units.
+        finest = unit.reshape(-1, matrix.shape[1]).min(axis=0) / scale
+        least = 0 if self._network.integer and self._bits == WEIGHT_BITS else -_GAIN_BITS
+        # A chip's own integers reach −128.
+        fitting = finest_scales(matrix if least else matrix - matrix.minimum(0) / 128, self._bits)
+        scales = finest * np.exp2(np.maximum(exponents(fitting / finest), least))
+        return self._synapse(layer, x, term, matrix, scales), np.resize(
+            scales, len(unit)
+        ) * scale / unit
+
+    def _narrowed(self, x: str, signal: Signal, matrix: Any) -> tuple[str, float]:
+        """Real values in as many bits as a synapse's 32-bit sums have room for, and their scale."""
+        fan_in = int(np.bincount(matrix.indices, minlength=1).max(initial=1))
+        limit = min(INT16_MAX, INT32_MAX // (128 * fan_in))
+        if signal.kind != "dense" or signal.peak <= limit:
+            return x, signal.scale
+        name, shift = f"{x}.within{limit}", math.ceil(math.log2(signal.peak / limit))
+        out = Signal(signal.width, "dense", -limit, limit, signal.scale * 2**shift)
+        if name not in self.ops:
+            self.integer_affine(name, {x: 2.0**-shift}, 0, out, "row scale")
+        return name, out.scale
+
+    def _synapse(self, layer: str, x: str, term: Term, matrix: Any, scales: Reals) -> str:
         if not matrix.nnz:  # a list of connections cannot be empty
             matrix = sparse.csr_array(([0.0], ([0], [0])), shape=matrix.shape)
         matrix.sum_duplicates()
-        exact = matrix.data / step[matrix.indices] / self._spare
-        codes = _balanced(exact, matrix.indices, self._largest // self._spare)
-        matrix.data = (codes * self._spare).astype(np.int8)
-        name, out = f"{name}.from.{x}", accumulator(len(step))
-        if matrix.nnz < _SPARSE_UNDER * matrix.shape[0] * matrix.shape[1]:
+        spare = 1 << WEIGHT_BITS - self._bits
+        exact = matrix.data / scales[matrix.indices] / spare
+        rows, layout = matrix.tocoo().row, self._network.channels[term.source[0]]
+        channels = rows // term.window.taps if isinstance(term, Convolution) else rows % layout
+        codes = balanced(exact, matrix.indices, channels, 128 // spare - 1)
+        matrix.data = (codes * spare).astype(np.int8)
+        name, size = f"{layer}.from.{x}", self._network.sizes[layer]
+        while name in self.ops:  # two convolutions of one source
+            name += "+"
+        kind: type[Projection]
+        constants: dict[str, Any]
+        if isinstance(term, Convolution):
+            kind, constants = Conv, Conv.tables(term.window, matrix.toarray(), term.groups)
+        elif matrix.nnz < _SPARSE_UNDER * math.prod(matrix.shape):
             listed = {"starts": matrix.indptr, "targets": matrix.indices, "weights": matrix.data}
-            constants = {key: int32(values) for key, values in listed.items()}
-            return self.add(Sparse, name, [x], out, "synapse", bits=self._bits, **constants)
-        return self.add(
-            Synapse, name, [x], out, "synapse", bits=self._bits, weights=matrix.toarray()
-        )
-
-    def _heard(self, source: Source) -> str:
-        name, ago = source
-        if ago and signal_of(source) not in self.ops:
-            earlier = self._heard((name, ago - 1))
-            self.add(Delay, signal_of(source), [earlier], self._signals[name], "delay")
-        return signal_of(source)
+            kind, constants = Sparse, {key: int32(values) for key, values in listed.items()}
+        else:
+            kind, constants = Synapse, {"weights": matrix.toarray()}
+        role = "one-to-one" if isinstance(term, Diagonal) else "synapse"
+        return self.add(kind, name, [x], accumulator(size), role, bits=self._bits, **constants)
 
     def _decay(self, name: str, share: Reals) -> Int32s:
         exact = share * (1 << DECAY_BITS)
-        if not (np.abs(np.rint(exact) - exact) <= _DECAY_ERROR * exact).all():
+        if (
+            not self._network.checked
+            and (np.abs(np.rint(exact) - exact) > _DECAY_ERROR * exact).any()
+        ):
             raise ConversionError(
                 f"Layer {name} has a time constant of {1 / share[share > 0].min():,.0f} steps, "
                 f"which a {DECAY_BITS}-bit decay misses by over {_DECAY_ERROR:.0%}. Raise --dt."
@@ -207,57 +261,7 @@ class _NetworkBuilder(GraphBuilder):
         return int32(exact)
 
 
-def _whole(values: Reals) -> Any:
-    return np.abs(values - np.rint(values)) <= TOLERANCE * np.abs(values)
-
-
-def _floor(values: Reals) -> Reals:
-    return np.floor(values * (1 + TOLERANCE))
-
-
-@cache
-def _fractions() -> tuple[Reals, Any]:
-    """All from 0 to 1 with a denominator up to 128, in order, and the least denominator of each."""
-    q, p = np.array(np.tril_indices(129))[:, 1:]
-    fractions, first = np.unique(p / q, return_index=True)
-    return fractions, q[first]
-
-
-def _denominators(values: Reals) -> Any:
-    """The least q up to 128 that makes q · value whole, or else 0."""
-    fractions, denominators = _fractions()
-    nearest = denominators[np.searchsorted((fractions[:-1] + fractions[1:]) / 2, values % 1)]
-    return nearest * _whole(values * nearest)
-
-
-def _exponents(steps: Reals) -> Reals:
-    """Of the least powers of two that are no smaller; 0 for a neuron without weights."""
-    return np.asarray(np.ceil(np.log2(np.where(steps > 0, steps, 1)) - 1e-6))
-
-
-def _dithered(values: Reals, neurons: Int32s) -> Reals:
-    """Spread equal weights evenly over one step, so that their errors cancel when rounded.
-
-    A convolution or a pool repeats each weight, and every copy would round the same way.
-    """
-    order = np.lexsort((neurons, values))
-    rank = np.arange(len(order)) - np.searchsorted(values[order], values[order])
-    spread = values.copy()
-    spread[order] += (rank * _GOLDEN + 0.5) % 1 - 0.5
-    return spread
-
-
-def _balanced(values: Reals, neurons: Int32s, most: int) -> Reals:
-    """Round so that each neuron's weights keep their sum, and hence its mean input.
-
-    The weights that come nearest to rounding the other way are the ones that do.
-    """
-    spread = np.where(_whole(values), values, _dithered(values, neurons))
-    codes = np.rint(spread)
-    error = spread - codes
-    owed = np.rint(np.bincount(neurons, values - codes))[neurons]
-    order = np.lexsort((-error * np.sign(owed), neurons))
-    rank = np.arange(len(order)) - np.searchsorted(neurons[order], neurons[order])
-    moved = order[rank < np.abs(owed[order])]
-    codes[moved] += np.sign(owed[moved])
-    return np.clip(codes, -most, most)
+def _is_relay(p: Population) -> bool:
+    """Whether it only passes its drive on."""
+    stateless = (p.du == 1).all() and (p.dv == 1).all() and p.reset == "none"
+    return bool(not p.spiking and stateless and not p.leak.any())

@@ -7,7 +7,8 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from spikevox_neuro.converters.network import FloatNetwork, Population, Source
+from spikevox_neuro.converters.drives import Term
+from spikevox_neuro.converters.network import FloatNetwork, Node, Population
 from spikevox_neuro.defaults import InputType
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.signals import INT16_MAX, Signal
@@ -22,6 +23,9 @@ _ROUNDING_ERROR = 0.05
 
 _SUMMED_STEPS = 16
 """How long one input is taken to keep its rounding error, where only its span is known."""
+
+_OUTLIER = 16
+"""Times the median drive, in a layer that has no threshold."""
 
 
 def input_signal(input_type: str, low: float, high: float) -> Signal:
@@ -39,13 +43,13 @@ def input_signal(input_type: str, low: float, high: float) -> Signal:
 def span_warning(network: FloatNetwork) -> str | None:
     """What rounding could do to some input within the span, if that matters."""
     scale = next(iter(network.inputs.values())).scale
-    for p, weights in _first_layers(network):
-        largest = np.max([abs(matrix).max(axis=0).toarray() for matrix in weights.values()], axis=0)
-        shift = scale / 2 * largest / np.maximum(p.du * p.dv, 1 / _SUMMED_STEPS) / p.threshold
-        if shift.max() > _ROUNDING_ERROR:
+    for p, terms in _first_layers(network):
+        tops = [np.resize(abs(term.columns).max(axis=0).toarray(), len(p.dv)) for term in terms]
+        shift = scale / 2 * np.max(tops, axis=0) / np.maximum(p.du * p.dv, 1 / _SUMMED_STEPS)
+        if p.spiking and (share := (shift / p.threshold).max()) > _ROUNDING_ERROR:
             return (
                 f"rounds inputs to multiples of {scale:g} on sim and lava, which can move a neuron "
-                f"by {shift.max():.0%} of its threshold"
+                f"by {share:.0%} of its threshold"
             )
     return None
 
@@ -54,23 +58,39 @@ def rounding_matters(network: FloatNetwork, batches: Iterable[NDArray[Any]]) -> 
     """Whether rounding these values changes a neuron's drive, beside what that drive is."""
     signals, layers = [*network.inputs.values()], [*_first_layers(network)]
     scale, edges = signals[0].scale, np.cumsum([signal.width for signal in signals])[:-1]
-    slack = [_ROUNDING_ERROR * p.threshold for p, _ in layers]
+    slack = [_ROUNDING_ERROR * p.threshold * p.spiking for p, _ in layers]
     for rows in batches:
         given = dict(zip(network.inputs, np.split(rows, edges, axis=1), strict=True))
-        errors = {name: np.rint(x / scale) * scale - x for name, x in given.items()}
-        for left, (p, weights) in zip(slack, layers, strict=True):
-            drive, error = (
-                np.abs(sum(x[name] @ matrix for (name, _), matrix in weights.items()))
-                for x in (given, errors)
-            )
-            # A step past the threshold fires either way, and must not excuse the others.
-            allowed = _ROUNDING_ERROR * np.maximum(drive, (error > 0) * p.du * p.dv * p.threshold)
-            left += np.where(drive - error > p.threshold, 0, allowed - error).sum(axis=0)
+        rounded = {name: np.rint(x / scale) * scale for name, x in given.items()}
+        for name, node in _input_copies(network).items():
+            given[name], rounded[name] = node.step(given, {}), node.step(rounded, {})
+        for left, (p, terms) in zip(slack, layers, strict=True):
+            exact, moved = (sum(t(x[t.source[0]]) for t in terms) for x in (given, rounded))
+            drive, error = np.abs(exact), np.abs(np.subtract(moved, exact))
+            usual = p.threshold if p.spiking else np.median(drive[drive > 0] if drive.any() else 0)
+            # A step past the threshold fires either way, and an outlier must not excuse the others.
+            level = usual if p.spiking else _OUTLIER * usual
+            allowed = _ROUNDING_ERROR * np.maximum(drive, (error > 0) * p.du * p.dv * usual)
+            left += np.where(drive - error > level, 0, allowed - error).sum(axis=0)
     return any(left.min() < 0 for left in slack)
 
 
-def _first_layers(network: FloatNetwork) -> Iterator[tuple[Population, dict[Source, Any]]]:
-    """The populations that read inputs, each with those weights."""
-    for p in network.populations.values():
-        if own := {s: m for s, m in p.drive.weights.items() if s[0] in network.inputs}:
+def _input_copies(network: FloatNetwork) -> dict[str, Node]:
+    """The nodes that only rearrange or pool the inputs."""
+    found: dict[str, Node] = {}
+    for name, node in network.nodes.items():
+        if not isinstance(node, Population) and node.source in [
+            (x, 0) for x in (*network.inputs, *found)
+        ]:
+            found[name] = node
+    return found
+
+
+def _first_layers(network: FloatNetwork) -> Iterator[tuple[Population, list[Term]]]:
+    """The populations that read inputs, each with those terms."""
+    inputs = {*network.inputs, *_input_copies(network)}
+    for p in network.nodes.values():
+        if isinstance(p, Population) and (
+            own := [t for t in p.drive.terms if t.source[0] in inputs]
+        ):
             yield p, own

@@ -91,8 +91,9 @@ def _host_reason(graph: Graph, op: Op, hardware: Hardware, on_host: dict[str, st
         return f"{hardware.name} has no neuromorphic cores"
     if isinstance(op, Input | Output):
         return "the host gives the inputs and takes the outputs"
-    wired = op.name in graph.wiring and not all(name in on_host for name in op.inputs)
-    if op.type_name not in cores.ops.value and not (wired and "lif" in cores.ops.value):
+    neuron = graph.wiring.get(op.name) if not all(name in on_host for name in op.inputs) else None
+    kinds = op.type_name, op.stand_in, neuron and graph.ops[neuron].type_name
+    if not any(map(hardware.has_op, kinds)):
         return f"{hardware.name}'s cores have no {op.type_name} op"
     if isinstance(op, Projection):
         x, payload = graph.inputs_of(op)[0], cores.spike_bits.value

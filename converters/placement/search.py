@@ -114,7 +114,11 @@ def _wide_plans(graph: Graph, hardware: Hardware, activity: Activity) -> Iterato
     narrow += [op for op in graph.ops.values() if isinstance(op, Steer)]
     for factor in _STRIPES:
         stripes = {
-            op.name: math.ceil(factor * math.sqrt(op.codes.size / op.fan_in)) for op in synapses
+            op.name: math.ceil(
+                factor
+                * math.sqrt(op.connections(range(op.fan_in), range(op.out.width)) / op.fan_in)
+            )
+            for op in synapses
         }
         parts = _fan_in_parts(graph, hardware, activity, stripes)
         yield Plan(stripes=stripes)

@@ -9,8 +9,9 @@ from spikevox_neuro.errors import PlacementError
 from spikevox_neuro.ir.graph import Graph
 from spikevox_neuro.ir.linear import Delay, Projection, Steer
 from spikevox_neuro.ir.op import Op
-from spikevox_neuro.ir.recurrent import LIF
+from spikevox_neuro.ir.recurrent import Soma
 from spikevox_neuro.ir.tiles import HOST, Tile, overlap, reads, whole
+from spikevox_neuro.ir.windows import Pool
 from spikevox_neuro.profiles.hardware import Hardware
 
 Use = dict[str, int]
@@ -87,7 +88,7 @@ class Tiler:
             neuron = graph.wiring.get(reader.name, reader.name) if feeds else name
             neuron = graph.wiring.get(name, neuron)
             if name not in on_host:
-                parts[neuron if isinstance(graph.ops[neuron], LIF) else name].append(op)
+                parts[neuron if isinstance(graph.ops[neuron], Soma) else name].append(op)
         for name, op in graph.ops.items():
             if name in on_host:
                 self._made[name].append(whole(op, HOST))
@@ -115,6 +116,8 @@ class Tiler:
                 self._stripe(replace(everything, rows=rows), stripes)
         elif op.name in self.plan.stripes:
             self._stripe(everything, self.plan.stripes[op.name])
+        elif isinstance(op, Pool):
+            self._pour(everything)
         elif op.reads_whole:
             self._pour(everything, least=1 if isinstance(op, Steer) else op.out.width)
         else:
@@ -205,15 +208,15 @@ class Tiler:
             for name, channels in reads(self.graph, tile):
                 doubled = signs(self.graph.signals[name])
                 if isinstance(op, Projection):  # a second axon needs the negated weights too
-                    count = op.connections(channels, tile.channels) * doubled
-                    synapses = -(-count * op.connection_bits(tile.channels) // 8)
+                    shared = self.hardware.has_op(op.type_name)
+                    synapses = -(-op.stored_bits(channels, tile.channels, shared) * doubled // 8)
                     need["axons_in"] += doubled * len(channels)
                 elif "axons_in" in self.limits and self.graph.ops[name] not in piece.ops:
                     need["axons_in"] += doubled * self._remote(name, channels, piece.site)
             tables = 0 if (piece.site, op.table_key) in self._tables else op.table_bytes
             need["synapse_bytes"] += synapses
             need["memory_bytes"] += synapses + size * op.channel_bytes + tables
-            if len(piece.ops) == 1 or isinstance(op, LIF | Delay):
+            if len(piece.ops) == 1 or isinstance(op, Soma | Delay):
                 need["axons_out"] += size * self.spread[op.name] * signs(op.out)
         return need
 

@@ -15,9 +15,12 @@ from spikevox_neuro.ir.recurrent import (
     EXPONENT_FLOOR,
     GAP_BITS,
     GAP_LAST,
+    HOLD,
     LIF_SHIFT,
     MEMBRANE_MAX,
     SHARE_BITS,
+    SUBTRACT,
+    ZERO,
 )
 from spikevox_neuro.simulators.kernels.compiling import Array, Instruction, kernel
 from spikevox_neuro.simulators.kernels.instruction import TALLY_BITS, TALLY_COUNTS
@@ -160,6 +163,24 @@ def lif(y: Array, a: Array, membrane: Array, c: Array, state: Array) -> None:
         fired = v > threshold[j] << LIF_SHIFT
         state[j], y[j] = u, fired
         volts[j] = membrane[j] = 0 if fired else v
+
+
+@kernel
+def neuron(op: Instruction, y: Array, a: Array, c: Array, state: Array) -> None:
+    n, one, spiking, reset, at_once = len(y), 1 << DECAY_BITS, op.low == 0, op.p, op.q != 0
+    dv, bias, threshold, volts = c[n:], c[2 * n :], c[3 * n :], state[n:]
+    limit = MEMBRANE_MAX if spiking else op.high
+    zero, hold, subtract = reset == ZERO, reset == HOLD, reset == SUBTRACT
+    for j in range(n):
+        level = threshold[j] << LIF_SHIFT
+        was = volts[j] > level
+        u = min(limit, max(-limit, decayed(state[j], one - 1 - c[j]) + (a[j] << LIF_SHIFT)))
+        v = (0 if was & zero else decayed(volts[j], one - dv[j])) + u + bias[j]
+        v = 0 if was & hold else min(limit, max(-limit, v - level * (was & subtract)))
+        fired = v > level
+        v = 0 if at_once & fired & (zero | hold) else v
+        v = min(limit, v - level * (at_once & subtract) * (np.int64(fired) - was))
+        state[j], volts[j], y[j] = u, v, fired if spiking else v
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 
 from spikevox_neuro.ir import recurrent
 from spikevox_neuro.jit import compiled
-from spikevox_neuro.simulators.kernels import elementwise, instruction
+from spikevox_neuro.simulators.kernels import elementwise, instruction, windows
 from spikevox_neuro.simulators.kernels.compiling import Array, Instruction, kernel
 from spikevox_neuro.simulators.kernels.synapse import (
     add_active,
@@ -102,6 +102,14 @@ def _run_steps(op: Instruction, memory: Memory, first: int, last: int) -> None:
             elementwise.steer(op, y, a, b[0])
         elif code == instruction.SPARSE:
             add_listed(op, y, a, table)
+        elif code == instruction.CONV:
+            windows.convolve(op, y, a, table)
+        elif code in (instruction.SUMPOOL, instruction.MAXPOOL):
+            windows.pool(op, y, a, table, code == instruction.MAXPOOL)
+        elif code == instruction.TRANSPOSE:
+            windows.transpose(op, y, a)
+        elif code == instruction.NEURON:
+            elementwise.neuron(op, y, a, c, state)
         elif code == instruction.OUTPUT:
             elementwise.copy(y, a)
         elif code == instruction.RECALL:

@@ -14,14 +14,19 @@ import numpy as np
     ENCODE,
     STEER,
     OUTPUT,
+    CONV,
+    SUMPOOL,
+    MAXPOOL,
+    TRANSPOSE,
     # From here on a step depends on the one before, so steps cannot be shared among threads.
     DELAY,
     LIF,
+    NEURON,
     WKV,
     RECALL,
     LATCH,
     TALLY,
-) = range(17)
+) = range(22)
 
 TALLY_EVENTS, TALLY_COUNTS, TALLY_BITS = range(3)
 

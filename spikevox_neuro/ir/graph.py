@@ -6,7 +6,7 @@ from functools import cached_property
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.linear import Affine, Delay, Input, Output, Projection
 from spikevox_neuro.ir.op import Op
-from spikevox_neuro.ir.recurrent import LIF
+from spikevox_neuro.ir.recurrent import LIF, Soma
 from spikevox_neuro.ir.signals import Signal
 
 
@@ -58,14 +58,14 @@ class Graph:
 
     @cached_property
     def wiring(self) -> dict[str, str]:
-        """Ops that are part of a LIF neuron on any core, each with the name of that LIF.
+        """Ops that are part of a neuron on any core, each with the name of that neuron.
 
         One kind is its dendrite, an affine op that only shifts and adds the sums of its synapses.
         The other is its axon's delay, which holds its spikes back from synapses.
         """
         found: dict[str, str] = {}
         for op in self.ops.values():
-            if isinstance(op, LIF):
+            if isinstance(op, Soma):
                 found |= dict.fromkeys(self._dendrite(op.inputs[0]) + self._axon(op.name), op.name)
         return found
 

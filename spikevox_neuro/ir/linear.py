@@ -95,6 +95,11 @@ class Projection(Op, abstract=True):
         """Every weight that is stored."""
         raise NotImplementedError
 
+    @property
+    def matrix(self) -> Any:
+        """The weights [input, output], as a NumPy array or a sparse one of SciPy's."""
+        raise NotImplementedError
+
     @cached_property
     def reach(self) -> int:
         """The largest sum that inputs of size 1 can cause."""
@@ -112,9 +117,13 @@ class Projection(Op, abstract=True):
         each = self.fan_out(rows, channels)
         return each * len(rows) if isinstance(each, int) else int(each.sum())
 
-    def connection_bits(self, channels: range) -> int:
-        """What one connection takes on a core that holds `channels`."""
-        return self.bits
+    def stored_bits(self, rows: range, channels: range, shared: bool) -> int:
+        """What a core needs for a tile's weights. With `shared`, it keeps a kernel only once."""
+        return self.connections(rows, channels) * self.bits
+
+    def non_zero_fan_out(self) -> NDArray[np.int64]:
+        """For each input, its connections whose weight is not 0."""
+        return np.asarray((self.matrix != 0).sum(axis=1))
 
     def work(self, inputs: Sequence[Signal]) -> Work:
         # Bit planes arrive in turn, and the sum doubles between them.
@@ -146,6 +155,10 @@ class Synapse(Projection):
     def codes(self) -> Int8s:
         return self.weights
 
+    @property
+    def matrix(self) -> Int8s:
+        return self.weights
+
     @cached_property
     def reach(self) -> int:
         return reach_of(self.weights)
@@ -158,7 +171,7 @@ class Synapse(Projection):
 class Sparse(Projection):
     """y[targets[k]] += x[i] · weights[k], for k from starts[i] up to starts[i + 1].
 
-    Only the listed connections exist, as in a convolution. Each is stored with its target.
+    Only the listed connections exist. Each is stored with its target.
     """
 
     starts: Int32s = constant("table", 0)
@@ -172,6 +185,14 @@ class Sparse(Projection):
     @property
     def codes(self) -> Int32s:
         return self.weights
+
+    @property
+    def matrix(self) -> Any:
+        from scipy import sparse
+
+        return sparse.csr_array(
+            (self.weights, self.targets, self.starts), (self.fan_in, self.out.width)
+        )
 
     @cached_property
     def reach(self) -> int:
@@ -195,8 +216,8 @@ class Sparse(Projection):
         sources = self._sources_in(rows, channels)
         return range(int(sources.min()), int(sources.max()) + 1) if len(sources) else rows[:1]
 
-    def connection_bits(self, channels: range) -> int:
-        return self.bits + (len(channels) - 1).bit_length()
+    def stored_bits(self, rows: range, channels: range, shared: bool) -> int:
+        return self.connections(rows, channels) * (self.bits + (len(channels) - 1).bit_length())
 
     def check(self, inputs: Sequence[Signal]) -> None:
         listed = (

@@ -66,6 +66,8 @@ class Op:
     """Whether a channel depends on every input channel rather than on its own."""
     passes_on: ClassVar[bool] = False
     """Whether its values are another's, so that its spikes were fired somewhere else."""
+    stand_in: ClassVar[str | None] = None
+    """Another op's name: a core that has that one can run this one too."""
 
     def __init_subclass__(cls, abstract: bool = False) -> None:
         cls.type_name = cls.__name__.lower()
@@ -109,6 +111,10 @@ class Op:
     def table_key(self) -> bytes:
         """Equal for ops whose tables are, and which can therefore share them on a core."""
         return b"".join(t.tobytes() for _, t in self.constants("table") if self.table_bytes)
+
+    def input_range(self, channels: range, width: int) -> range:
+        """What these of its channels read of an input that is `width` wide."""
+        return range(width) if self.reads_whole or width == 1 else channels
 
     def work(self, inputs: Sequence[Signal]) -> Work:
         """There is no default, since an op that was forgotten would be priced as free."""

@@ -11,6 +11,8 @@ from spikevox_neuro.ir.signals import INT16_MAX, Signal
 LIF_SHIFT, DECAY_BITS, MEMBRANE_MAX = 6, 12, (1 << 23) - 1
 """Loihi's fixed-point format, as Lava's bit-accurate LIF model has it."""
 
+NO_RESET, ZERO, HOLD, SUBTRACT = range(4)
+
 EXPONENT_BITS, SHARE_BITS, AVERAGE_BITS = 20, 24, 15
 """Fraction bits of WKV's exponent, of a share of the weight, and of its running average."""
 
@@ -31,7 +33,17 @@ def exponential_tables() -> tuple[Int32s, Int32s]:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class LIF(Op):
+class Soma(Op, abstract=True):
+    """A layer of neurons, which a core keeps together with their synapses and dendrites."""
+
+    def check(self, inputs: Sequence[Signal]) -> None:
+        super().check(inputs)
+        flat = all(value.ndim == 1 for _, value in self.constants("channels"))
+        self.require(flat, "needs one value of each constant a neuron")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LIF(Soma):
     """Loihi's current-based neuron, equal to Lava's fixed-point LIF bit for bit.
 
     u = wrap24(u · (4095 − du) / 4096 + 64 x)
@@ -57,14 +69,51 @@ class LIF(Op):
         super().check(inputs)
         self.require_narrow(inputs)
         self.require(self.out.kind == "binary", "gives binary spikes")
-        flat = all(value.ndim == 1 for _, value in self.constants("channels"))
-        self.require(flat, "needs one value of each constant a neuron")
 
     @property
     def membrane(self) -> Signal:
         """v after any reset, as a fraction of the highest threshold."""
         scale = 1 / (max(1, int(self.threshold.max())) << LIF_SHIFT)
         return Signal(self.out.width, "dense", -MEMBRANE_MAX, MEMBRANE_MAX, scale)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Neuron(Soma):
+    """LIF's current and potential, with the other resets of snnTorch. It needs microcode.
+
+    With θ = 64 · threshold, and r = v > θ for the potential that the last step left:
+
+    u = saturate(u · (4095 − du) / 4096 + 64 x)
+    v = 0 if r and `reset` is ZERO
+    v = saturate(v · (4096 − dv) / 4096 + u + bias − (θ if r and `reset` is SUBTRACT))
+    v = 0 if r and `reset` is HOLD
+    s = v > θ
+
+    With `at_once`, the reset follows in the same step: ZERO and HOLD clear v if s, and SUBTRACT
+    takes (s − r) θ from it. A binary signal gives s, and then u and v saturate at 24 bits. A dense
+    signal gives v, and they saturate at its bounds.
+    """
+
+    du: Int32s = constant("channels", 0, 4095)
+    dv: Int32s = constant("channels", 0, 4096)
+    bias: Int32s = constant("channels")
+    threshold: Int32s = constant("channels", 0, (1 << 25) - 1)
+    reset: int = constant("scalar", NO_RESET, SUBTRACT)
+    at_once: int = constant("scalar", 0, 1)
+
+    state_words = 2
+
+    def work(self, inputs: Sequence[Signal]) -> Work:
+        current, resets = bool((self.du < 4095).any()), self.reset != NO_RESET
+        # The potential (6), a current (3), s (1), r and its reset (2), and the reset at once (1).
+        adds = 6 + 3 * current + (self.out.is_spikes or self.at_once) + resets * (2 + self.at_once)
+        return Work(adds=adds, multiplies=1 + current)
+
+    def check(self, inputs: Sequence[Signal]) -> None:
+        super().check(inputs)
+        self.require_narrow(inputs)
+        potential = self.out.kind == "dense" and self.out.low == -self.out.high < 0
+        self.require(self.out.kind == "binary" or potential, "gives spikes or a signed potential")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -48,7 +48,7 @@ def reads(graph: Graph, tile: Tile) -> Iterator[tuple[str, range]]:
         if isinstance(op, Projection):
             yield name, op.rows_reaching(tile.rows or range(width), tile.channels)
         else:
-            yield name, range(width) if op.reads_whole or width == 1 else tile.channels
+            yield name, op.input_range(tile.channels, width)
 
 
 def overlap(a: range, b: range) -> range:

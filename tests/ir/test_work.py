@@ -6,11 +6,13 @@ computed once. Arithmetic on constants or on addresses is free, and so is choosi
 that was already made.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support import graph_around, ints
 
-from spikevox_neuro.ir import linear, nonlinear, recurrent
+from spikevox_neuro.ir import linear, nonlinear, recurrent, windows
 from spikevox_neuro.ir.counts import Count, graph_workload
 from spikevox_neuro.ir.op import OP_TYPES
 from spikevox_neuro.ir.signals import Signal
@@ -217,6 +219,59 @@ def wkv():
         weight_bytes=N * 2,  # decay and first
         state_bytes=N * 2 * 4 * 2,  # a and p, 4 bytes each, read and written
     )
+
+
+def neuron_with(out, reset, at_once):
+    constants = {"du": same(4095), "dv": same(2048), "bias": same(1), "threshold": same(2)}
+    return counted(recurrent.Neuron, out, X, reset=reset, at_once=at_once, **constants)
+
+
+@by_hand("neuron")
+def neuron_that_subtracts_at_once():
+    # x << 6, LIF's membrane, then r's compare and the subtraction that follows a step later.
+    adds, state = N * (1 + MEMBRANE + 2), N * 2 * 4 * 2
+    return neuron_with(SPIKES, recurrent.SUBTRACT, 1), Count(
+        adds=adds, multiplies=N, neuron_updates=N, spikes=2, state_bytes=state
+    )
+
+
+@by_hand("neuron")
+def neuron_that_gives_its_potential():
+    adds, state = N * (1 + MEMBRANE - 2), N * 2 * 4 * 2  # no compare and no reset
+    return neuron_with(WIDE, recurrent.NO_RESET, 0), Count(
+        adds=adds, multiplies=N, neuron_updates=N, state_bytes=state
+    )
+
+
+LINE = windows.Window.over((1, N), 2)
+"""Two taps over four inputs, at three places. The inputs reach 1, 2, 2 and 1 of them."""
+
+
+@by_hand("conv")
+def conv():
+    tables = windows.Conv.tables(LINE, np.ones((2, 5)), 1)
+    got = counted(windows.Conv, linear.accumulator(3 * 5), (SPIKES, [1, 0, 1, 1]), **tables)
+    reached = 5 * (1 + 2 + 1)  # 5 filters; a weight is a byte, and an address 2 bytes both ways
+    return got, Count(
+        synapses=3 * 2 * 5, acs=reached, neuron_updates=15, weight_bytes=reached, index_bytes=3 * 4
+    )
+
+
+@by_hand("sumpool")
+def sum_pool():
+    got = counted(windows.SumPool, Signal(3), (SPIKES, [1, 0, 1, 1]), geometry=LINE.table)
+    return got, Count(adds=3, neuron_updates=3)  # one add joins two taps
+
+
+@by_hand("maxpool")
+def max_pool():
+    got = counted(windows.MaxPool, replace(X[0], width=3), X, geometry=LINE.table)
+    return got, Count(adds=3, neuron_updates=3)  # one compare joins two taps
+
+
+@by_hand("transpose")
+def transpose():
+    return counted(windows.Transpose, X[0], X, rows=2), Count(neuron_updates=N)
 
 
 @pytest.mark.parametrize(("type_name", "case"), CASES)

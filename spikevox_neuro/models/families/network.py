@@ -1,5 +1,6 @@
 """Imported networks of LIF neurons, and their equations in float64."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -7,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, InstanceOf
 
+from spikevox_neuro.converters.drives import signal_of
 from spikevox_neuro.converters.lowering.builder import Lowered
 from spikevox_neuro.converters.lowering.network import lower_network
-from spikevox_neuro.converters.network import TOLERANCE, Drive, FloatNetwork, Reals, signal_of
+from spikevox_neuro.converters.network import FloatNetwork
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.graph import Graph
 from spikevox_neuro.ir.signals import Signal, Values
@@ -43,40 +45,34 @@ class NetworkConfig(ModelConfig):
 class _NetworkReference(Reference):
     def __init__(self, network: FloatNetwork) -> None:
         self._network = network
-        drives = {name: p.drive for name, p in network.populations.items()} | {**network.outputs}
-        self._terms = {
-            name: [(signal_of(source), m.T.tocsr()) for source, m in drive.weights.items()]
-            for name, drive in drives.items()
-        }
+        sources = [source for node in network.nodes.values() for source in node.sources]
         self._delays = {
-            signal_of((name, lag + 1)): (signal_of((name, lag)), matrix.shape[0])
-            for drive in drives.values()
-            for (name, ago), matrix in drive.weights.items()
+            signal_of((name, lag + 1)): (signal_of((name, lag)), network.sizes[name])
+            for name, ago in [*sources, *network.outputs.values()]
             for lag in range(ago)
         }
         self.outputs = list(network.outputs)
-        self.readable = [*network.inputs, *self._delays, *drives]
+        self.readable = [*network.inputs, *self._delays, *network.nodes, *network.outputs]
 
     def run(self, inputs: Values, memories: Sequence[Memory], read: Collection[str]) -> Values:
-        memory = {key: np.stack([own[key] for own in memories]) for key in memories[0]}
+        states: dict[str, dict[str, Any]] = defaultdict(dict)
+        for name, part in memories[0]:
+            states[name][part] = np.stack([own[name, part] for own in memories])
         steps = []
         for given in zip(*(x.swapaxes(0, 1) for x in inputs.values()), strict=True):
-            now = self._step(dict(zip(inputs, given, strict=True)), memory, len(memories))
+            now = self._step(dict(zip(inputs, given, strict=True)), states, len(memories))
             steps.append({name: now[name] for name in read})
         for index, own in enumerate(memories):
-            own.update({key: values[index] for key, values in memory.items()})
+            own.update({(n, part): x[index] for n in states for part, x in states[n].items()})
         return {name: np.stack([step[name] for step in steps], axis=1) for name in read}
 
-    def _step(self, now: Values, memory: Memory, sequences: int) -> Values:
-        def total(name: str, drive: Drive) -> Reals:
-            return sum(((matrix @ now[x].T).T for x, matrix in self._terms[name]), drive.bias)
-
+    def _step(
+        self, now: dict[str, Any], states: dict[str, dict[str, Any]], sequences: int
+    ) -> Values:
         for name, (_, width) in self._delays.items():
-            now[name] = memory.get(name, np.zeros((sequences, width)))
-        for name, p in self._network.populations.items():
-            u = (1 - p.du) * memory.get((name, "u"), 0) + total(name, p.drive)
-            v = (1 - p.dv) * memory.get((name, "v"), 0) + u + p.leak
-            now[name] = (v > p.threshold * (1 + TOLERANCE)).astype(np.float64)
-            memory[name, "u"], memory[name, "v"] = u, v * (1 - now[name])
-        memory.update({name: now[source] for name, (source, _) in self._delays.items()})
-        return now | {name: total(name, drive) for name, drive in self._network.outputs.items()}
+            now[name] = states[name].get("x", np.zeros((sequences, width)))
+        for name, node in self._network.nodes.items():
+            now[name] = node.step(now, states[name])
+        for name, (source, _) in self._delays.items():
+            states[name]["x"] = now[source]
+        return now | {name: now[signal_of(x)] for name, x in self._network.outputs.items()}
