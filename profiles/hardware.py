@@ -72,6 +72,10 @@ class Cores(_Table):
     weight_bits: Limit
     spike_bits: Limit
     ops: OpList
+    stock_ops: OpList | None = None
+    """Those of `ops` that need no microcode; all of them if it is left out."""
+    accumulator_bits: Limit | None = None
+    state_bits: Limit | None = None
     memory_bytes: Limit | None = None
     axons_in: Limit | None = None
     axons_out: Limit | None = None

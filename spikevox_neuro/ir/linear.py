@@ -49,6 +49,10 @@ class Delay(Op):
     def state_bytes(self) -> int:
         return -(-self.out.bits // 8)
 
+    @property
+    def state_bits(self) -> int:
+        return self.out.bits
+
     def work(self, inputs: Sequence[Signal]) -> Work:
         return Work()
 

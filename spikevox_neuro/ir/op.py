@@ -97,6 +97,11 @@ class Op:
         """Bytes that a channel keeps between steps."""
         return 4 * self.state_words
 
+    @property
+    def state_bits(self) -> int:
+        """Of the widest word that a channel keeps between steps."""
+        return 32 if self.state_words else 0
+
     @cached_property
     def channel_bytes(self) -> int:
         """Bytes that a channel takes on a core: its value, its state and its constants."""

@@ -36,6 +36,10 @@ def exponential_tables() -> tuple[Int32s, Int32s]:
 class Soma(Op, abstract=True):
     """A layer of neurons, which a core keeps together with their synapses and dendrites."""
 
+    @property
+    def state_bits(self) -> int:
+        return max(MEMBRANE_MAX.bit_length() + 1, self.out.bits)
+
     def check(self, inputs: Sequence[Signal]) -> None:
         super().check(inputs)
         flat = all(value.ndim == 1 for _, value in self.constants("channels"))
