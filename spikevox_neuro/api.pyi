@@ -23,6 +23,7 @@ from .converters.placement.partition import by_block as by_block
 from .converters.placement.partition import by_core as by_core
 from .converters.placement.partition import by_op as by_op
 from .converters.placement.search import place as place
+from .data.batches import as_sequences as as_sequences
 from .data.sequences import Line as Line
 from .data.sequences import Steps as Steps
 from .data.sequences import from_ids as from_ids
@@ -54,6 +55,7 @@ from .pipeline.load import load_network as load_network
 from .pipeline.map import map_model as map_model
 from .pipeline.profile import profile as profile
 from .pipeline.run import score as score
+from .pipeline.simulate import simulate as simulate
 from .pipeline.sweep.grid import Grid as Grid
 from .pipeline.sweep.grid import load_grid as load_grid
 from .pipeline.sweep.run import sweep as sweep

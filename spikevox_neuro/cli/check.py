@@ -13,9 +13,12 @@ from spikevox_neuro.reporting.check import JUNIT_FILE, check_summary, write_juni
 @click.command()
 @click.argument("profile", type=click.Path(path_type=Path), default="spikevox-report")
 @click.option("--baseline", type=click.Path(path_type=Path), help="An earlier profile.json.")
-@click.option("--tolerance", default=TOLERANCE, help="The allowed excess over the baseline.")
+@click.option(
+    "--tolerance", default=TOLERANCE, help="How much worse than the baseline, as a share."
+)
 @click.option("--budget", type=options.FILE, help="A TOML file of limits.")
-@click.option("--max", "limits", multiple=True, metavar="NAME=LIMIT", help="One limit of a budget.")
+@click.option("--max", "limits", multiple=True, metavar="NAME=LIMIT", help="One upper limit.")
+@click.option("--min", "floors", multiple=True, metavar="accuracy=SHARE", help="A lower limit.")
 @click.option("--junit", type=options.NEW_FILE, help="Also write JUnit XML to this file.")
 @options.json
 def check(
@@ -24,6 +27,7 @@ def check(
     tolerance: float,
     budget: Path | None,
     limits: tuple[str, ...],
+    floors: tuple[str, ...],
     junit: Path | None,
     as_json: bool,
 ) -> None:
@@ -32,7 +36,8 @@ def check(
     PROFILE is a profile.json or its folder, by default spikevox-report.
     """
     options.check_outputs("junit", JUNIT_FILE)
-    given = load_budget(budget, dict(limit.partition("=")[::2] for limit in limits))
+    upper, lower = (dict(limit.partition("=")[::2] for limit in own) for own in (limits, floors))
+    given = load_budget(budget, upper, lower)
     result = api.check(profile, given, baseline, tolerance)
     if junit:
         write_junit(result, junit)

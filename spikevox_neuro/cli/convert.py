@@ -7,6 +7,7 @@ import click
 
 from spikevox_neuro import api, defaults
 from spikevox_neuro.cli import model_output, options
+from spikevox_neuro.data.npy import is_array_file
 from spikevox_neuro.data.sequences import from_text
 from spikevox_neuro.defaults import Coding
 from spikevox_neuro.models.loading import load_model, with_baseline
@@ -17,7 +18,9 @@ from spikevox_neuro.models.storage import MODEL_FILE, save_model
 @click.argument("source", metavar="CHECKPOINT")
 @model_output.out
 @options.checkpoint
-@click.option("--calibrate", type=options.FILE, help="Calibration text.  [default: own samples]")
+@click.option(
+    "--calibrate", type=options.FILE, help="Calibration text, .npy or .npz.  [default: own samples]"
+)
 @click.option(
     "--coding",
     type=options.choice(*get_args(Coding)),
@@ -39,6 +42,8 @@ def convert(
     """Convert a checkpoint or a model to the integer graph."""
     model = with_baseline(load_model(**options.take(settings, *options.CHECKPOINT)), baseline)
     options.check_outputs("out", MODEL_FILE, model.path, model.baseline)
-    model = api.convert(model, from_text(model, calibrate) if calibrate else None, **settings)
+    is_text = calibrate and model.reads_tokens and not is_array_file(calibrate)
+    given = from_text(model, calibrate) if calibrate and is_text else calibrate
+    model = api.convert(model, given, **settings)
     save_model(model, out)
     model_output.print_model(model, out, as_json)

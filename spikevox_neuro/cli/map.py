@@ -35,5 +35,6 @@ def map(heat_map: Path | None, as_json: bool, **settings: Any) -> None:
 
         if not result.cores:
             raise InputError(f"Nothing is on {result.hardware}'s cores, so there is no heat map.")
-        write_file(heat_map, mesh_plot(result.on_chip).png, picture)
+        unit = "token" if model.reads_tokens else "step"
+        write_file(heat_map, mesh_plot(result.on_chip, unit=unit).png, picture)
     options.print_result(result, map_summary(result), as_json)

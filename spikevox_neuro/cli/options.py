@@ -47,7 +47,8 @@ checkpoint = together(
     click.option(
         "--dialect",
         type=choice(*get_args(Dialect)),
-        help="Follow the authors' inference script (run, the default) or their training code.",
+        help="Read a checkpoint as SpikeGPT's inference script does (run, the default), as its "
+        "training code does (train), or as plain RWKV-4 (rwkv).",
     ),
     click.option(
         "--tokenizer", help="A tokenizer.json, the authors' vocab.json, or a Hugging Face name."
@@ -57,8 +58,12 @@ model = together(click.argument("source", metavar="[MODEL]", default=defaults.MO
 inputs = together(
     click.option("--text", type=FILE, help="UTF-8 text. Each line runs from a fresh state."),
     click.option("--ids", type=FILE, help="The same as token ids, separated by spaces."),
-    click.option("--inputs", type=FILE, help="CSV with one row per time step."),
-    click.option("--sequence-length", type=COUNT, help="Rows of --inputs in one sequence."),
+    click.option(
+        "--inputs",
+        type=FILE,
+        help=".npy or .npz of [sample, step, …], or CSV with a row per time step.",
+    ),
+    click.option("--sequence-length", type=COUNT, help="Steps of --inputs in one sequence."),
 )
 network = together(
     click.option("--dt", type=float, help="Seconds in a time step of a .nir model."),
@@ -96,7 +101,7 @@ lava = together(
     hardware,
 )
 stepwise = click.option(
-    "--stepwise", is_flag=True, help="Feed one token at a time, as generation does."
+    "--stepwise", is_flag=True, help="Feed one token or step at a time, as generation does."
 )
 json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 

@@ -44,7 +44,7 @@ from spikevox_neuro.reporting.profile import PROFILE_FILES, summary, write_profi
     "--lava-tokens",
     type=click.IntRange(min=0),
     default=defaults.LAVA_CHECK_TOKENS,
-    help="Tokens to check on real Lava; 0 skips the check.",
+    help="Tokens or steps to check on real Lava; 0 skips the check.",
 )
 @options.scheduler
 @options.json

@@ -1,4 +1,4 @@
-"""`run`: perplexity, speed and traces."""
+"""`run`: perplexity or accuracy, speed and traces."""
 
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from spikevox_neuro.errors import InputError
 from spikevox_neuro.pipeline.backends import open_backend
 from spikevox_neuro.pipeline.run import score
 from spikevox_neuro.pipeline.traces import TRACE_FILE
-from spikevox_neuro.reporting.units import figure
+from spikevox_neuro.reporting.units import accuracy_words, extent, figure
 
 _SHOWN_OUTPUTS = 20
 
@@ -28,10 +28,12 @@ _SHOWN_OUTPUTS = 20
 def run(
     backend: str | None, stepwise: bool, trace: Path | None, as_json: bool, **settings: Any
 ) -> None:
-    """Measure perplexity and speed on text, or run any model on --inputs."""
+    """Measure speed, with perplexity on text or accuracy on labelled --inputs."""
     model, lines, _ = options.opened(settings)
     options.check_outputs("trace", TRACE_FILE)
     if lines is None:
+        if not model.reads_tokens:
+            raise InputError("Give the samples to run, with --inputs.")
         raise InputError("Give the tokens to run, with --text or --ids, or else --inputs.")
     with open_backend(model, backend, **settings) as running:
         result = score(model, running, lines, stepwise, trace)
@@ -39,9 +41,12 @@ def run(
         options.print_json(result)
         return
     scored = f"perplexity {figure(result.perplexity)}, " if result.perplexity else ""
+    if result.accuracy is not None:
+        scored = f"{accuracy_words(result.accuracy, result.labelled, result.undecided)}, "
+    unit, samples = ("token", None) if model.reads_tokens else ("step", result.sequences)
     click.echo(
-        f"{result.tokens:,} tokens on {result.backend}: {scored}"
-        f"{figure(result.tokens_per_s)} tokens/s (measured)."
+        f"{extent(result.tokens, samples)} on {result.backend}: {scored}"
+        f"{figure(result.tokens_per_s)} {unit}s/s (measured)."
     )
     if totals := result.output_totals:
         shown = " ".join(f"{total:.6g}" for total in totals[:_SHOWN_OUTPUTS])

@@ -1,1 +1,1 @@
-"""Text, ids and tables of numbers as sequences."""
+"""Text, ids, tables, arrays and their labels as sequences."""

@@ -4,14 +4,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import batched
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from spikevox_neuro.data.arrays import read_rows, read_samples
+from spikevox_neuro.data.npy import is_array_file
 from spikevox_neuro.data.tables import read_steps
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.files import numbered_lines
-from spikevox_neuro.models.loading import tokenizer_of
+from spikevox_neuro.models.loading import NOTES, tokenizer_of
 from spikevox_neuro.models.model import Model
 from spikevox_neuro.models.tokenizer import MAX_TEXT_LINE
 
@@ -48,13 +51,21 @@ class Steps:
     """A sequence of values [step, channel]. The channels of several inputs lie side by side."""
 
     values: NDArray[np.number]
+    label: int | None = None
+    """The sample's class, which is the index of an output channel."""
+
+    def __post_init__(self) -> None:
+        if self.label is not None and not (0 <= self.label < 1 << 31 and self.label % 1 == 0):
+            raise InputError(f"A label is a class from 0 up, not {self.label}.")
 
     def __len__(self) -> int:
         return len(self.values)
 
     @property
     def targets(self) -> NDArray[np.int64]:
-        return np.full(len(self), NO_TARGET)
+        targets = np.full(len(self), NO_TARGET)
+        targets[-1:] = NO_TARGET if self.label is None else int(self.label)
+        return targets
 
     def first(self, count: int) -> Steps:
         return Steps(self.values[:count])
@@ -71,6 +82,8 @@ def digested[G: InputSequence](lines: Iterable[G], update: Callable[[bytes], Non
         else:
             content = (np.asarray(line.values, "<f8") + 0.0).tobytes()  # the sum makes −0 into 0
         update(len(content).to_bytes(8) + content)
+        if isinstance(line, Steps) and line.label is not None:
+            update(b"label" + int(line.label).to_bytes(8))
         yield line
 
 
@@ -109,10 +122,36 @@ def from_ids(model: Model, path: Path) -> Iterator[Line]:
         raise InputError(f"{path} holds no ids.")
 
 
-def from_inputs(model: Model, path: Path, length: int | None = None) -> Iterator[InputSequence]:
-    """A file with a row for each step, as one sequence or as sequences of `length` steps."""
-    for rows in read_steps(path, [*model.config.inputs.values()], length):
-        yield Line(rows[:, 0].astype(int).tolist()) if model.reads_tokens else Steps(rows)
+def sequence_of(model: Model, rows: NDArray[Any], label: int | None = None) -> InputSequence:
+    """Values [step, channel] as what the model reads."""
+    if not model.reads_tokens:
+        return Steps(rows, label)
+    if (wrong := ~((rows >= 0) & (rows < model.vocabulary) & (rows == np.rint(rows)))).any():
+        raise InputError(f"{rows[wrong][0]} is not a token id from 0 to {model.vocabulary - 1}.")
+    return Line(rows[:, 0].astype(int).tolist())
+
+
+def from_inputs(
+    model: Model, path: Path | str, length: int | None = None, quiet: bool = False
+) -> Iterator[InputSequence]:
+    """The samples of an `.npy` or `.npz`, or a table as one sequence. `length` cuts them up.
+
+    Unless `quiet`, it logs what it assumed about the file.
+    """
+    if is_array_file(path := Path(path)):
+        note = (lambda _: None) if quiet else NOTES.warning
+        for rows, label in read_samples(path, model, length, note):
+            yield sequence_of(model, rows, label)
+    else:
+        for rows in read_steps(path, [*model.config.inputs.values()], length):
+            yield sequence_of(model, rows)
+
+
+def steps_in(model: Model, path: Path, count: int) -> Iterator[NDArray[Any]]:
+    """Every step of an `--inputs` file, whatever its sample, at most `count` at a time."""
+    if is_array_file(path):
+        return read_rows(path, model, count)
+    return read_steps(path, [*model.config.inputs.values()], count)
 
 
 def from_files(
@@ -121,6 +160,7 @@ def from_files(
     ids: Path | None = None,
     inputs: Path | None = None,
     length: int | None = None,
+    quiet: bool = False,
 ) -> Iterator[InputSequence] | None:
     """The sequences of whichever file is given."""
     if sum(map(bool, (text, ids, inputs))) > 1:
@@ -128,7 +168,9 @@ def from_files(
     if length and not inputs:
         raise InputError("--sequence-length cuts up --inputs, which was not given.")
     if inputs:
-        return from_inputs(model, inputs, length)
+        return from_inputs(model, inputs, length, quiet)
+    if (other := text or ids) and is_array_file(other):
+        raise InputError(f"{other} is a NumPy file, which --inputs reads.")
     return from_text(model, text) if text else from_ids(model, ids) if ids else None
 
 

@@ -8,12 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from spikevox_neuro.data.ranges import InputRanges
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.files import numbered_lines
 from spikevox_neuro.ir.signals import Signal
-
-MAX_VALUES = 1 << 28
-"""In one sequence, which is held in memory."""
 
 ROWS_AT_ONCE = 512
 _SURE_HEADER = 8
@@ -83,28 +81,20 @@ def read_steps(
     path: Path, signals: Sequence[Signal], length: int | None = None
 ) -> Iterator[NDArray[np.float64]]:
     """The file as one sequence, or as sequences of `length` steps, checked against `signals`."""
-    widths = [signal.width for signal in signals]
-    lows = np.repeat([signal.low * signal.scale for signal in signals], widths)
-    highs = np.repeat([signal.high * signal.scale for signal in signals], widths)
-    whole = np.repeat([s.kind != "graded" and s.scale == 1 for s in signals], widths)
-    rows, max_steps, found = numbered_rows(path), MAX_VALUES // (len(lows) + 32), False
+    ranges, rows, found = InputRanges(signals), numbered_rows(path), False
+    width, max_steps = len(ranges), ranges.max_steps
 
     def checked(batch: Sequence[tuple[int, NDArray[np.float64]]]) -> NDArray[np.float64]:
         for number, row in batch:
-            if len(row) != len(lows):
+            if len(row) != width:
                 raise InputError(
                     f"{path}, line {number}: it has {len(row):,} values, and the model takes "
-                    f"{len(lows):,} a step.{' Is a cell empty?' * (len(row) < len(lows))}"
+                    f"{width:,} a step.{' Is a cell empty?' * (len(row) < width)}"
                 )
         values = np.array([row for _, row in batch])
-        wrong = (values < lows) | (values > highs) | (whole & (values != np.rint(values)))
-        if wrong.any():
-            step, column = np.unravel_index(wrong.argmax(), wrong.shape)
-            raise InputError(
-                f"{path}, line {batch[step][0]}: column {column + 1} holds "
-                f"{values[step, column]:.10g}; the model takes {'whole ' * bool(whole[column])}"
-                f"numbers from {lows[column]:.10g} to {highs[column]:.10g}."
-            )
+        if misfit := ranges.first_misfit(values):
+            step, column, cause = misfit
+            raise InputError(f"{path}, line {batch[step][0]}: column {column + 1} {cause}.")
         return values
 
     wanted = min(length or max_steps + 1, max_steps + 1)

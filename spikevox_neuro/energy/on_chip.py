@@ -65,6 +65,8 @@ class OnChip:
     prefill: Mode
     timed_steps: int
     placement: str
+    synaptic_ops: float
+    """On the cores, for one token or step."""
     messages_per_token: float
     hops_per_token: float
     host_ops: dict[str, str]
@@ -73,6 +75,49 @@ class OnChip:
     limits: dict[str, int]
     per_core: list[CoreRow]
     mesh: MeshLoad
+
+
+@dataclass(frozen=True)
+class Inference:
+    """Means for one sample of a model that reads numbers. Times and energies are upper ends."""
+
+    samples: int
+    steps: float
+    energy_pj: float | None
+    """With each step finished before the next begins."""
+    energy_range_pj: Range
+    latency_ns: float | None
+    latency_range_ns: Range
+    pipelined_energy_pj: float | None
+    """With each layer starting its next step at once, until the last step has left the last."""
+    pipelined_latency_ns: float | None
+
+
+def per_inference(chip: OnChip, steps: int, samples: int) -> Inference:
+    mean, pipeline = steps / samples, chip.prefill
+
+    def times(ends: Range) -> Range:
+        return ends and (mean * ends[0], mean * ends[1])
+
+    energy, latency = times(chip.energy_range_pj), times(chip.generation.latency_ns)
+    pipelined_ns = None
+    pipelined_pj = pipeline.energy_pj and mean * pipeline.energy_pj[1]
+    if pipeline.latency_ns and pipeline.tokens_per_s:
+        interval = 1e9 / pipeline.tokens_per_s[0]
+        draining = max(0, pipeline.latency_ns[1] - interval)
+        pipelined_ns = mean * interval + draining
+        if pipelined_pj is not None and pipeline.static_pj:
+            pipelined_pj += pipeline.static_pj[1] * draining / interval
+    return Inference(
+        samples=samples,
+        steps=mean,
+        energy_pj=energy and energy[1],
+        energy_range_pj=energy,
+        latency_ns=latency and latency[1],
+        latency_range_ns=latency,
+        pipelined_energy_pj=pipelined_pj,
+        pipelined_latency_ns=pipelined_ns,
+    )
 
 
 def on_chip(placement: Placement, chip: ChipCost) -> OnChip:
@@ -100,6 +145,7 @@ def on_chip(placement: Placement, chip: ChipCost) -> OnChip:
         prefill=_mode(chip.prefill, dynamic, chip.prefill_static_pj),
         timed_steps=chip.timed_steps,
         placement=placement.method,
+        synaptic_ops=sum(own.synaptic_op for site, own in chip.events.items() if site != HOST),
         messages_per_token=sum(events.message for events in chip.events.values()),
         hops_per_token=chip.hops,
         host_ops=placement.on_host,

@@ -16,9 +16,15 @@ TOLERANCE = 0.02
 _EXACT = ("cores", "chips")
 """One more of these is a regression, whatever the tolerance."""
 
+_LOWER = ("accuracy",)
+"""Less of these is worse."""
+
+_BUDGET_ONLY = ("inference_energy_pj", "inference_latency_ns")
+"""Against a baseline, which has the same input, these would repeat the checks of a step."""
+
 
 class Budget(BaseModel):
-    """The upper limit of each figure, per token."""
+    """The upper limit of each figure, per token or step, and the lower limit of `accuracy`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -29,6 +35,9 @@ class Budget(BaseModel):
     acs: NonNegativeFloat | None = None
     macs: NonNegativeFloat | None = None
     perplexity: NonNegativeFloat | None = None
+    accuracy: float | None = Field(default=None, ge=0, le=1)
+    inference_energy_pj: NonNegativeFloat | None = None
+    inference_latency_ns: NonNegativeFloat | None = None
     lava_identical: bool = False
     """Whether Lava must have been run. A disagreement fails in any case."""
 
@@ -46,6 +55,14 @@ class _Saved(BaseModel):
     input_sha256: str | None = None
     tokens: int
     perplexity: float | None
+    accuracy: float | None = None
+    samples: int | None = Field(None, validation_alias=AliasPath("per_inference", "samples"))
+    inference_energy_pj: float | None = Field(
+        None, validation_alias=AliasPath("per_inference", "energy_pj")
+    )
+    inference_latency_ns: float | None = Field(
+        None, validation_alias=AliasPath("per_inference", "latency_ns")
+    )
     energy_pj: float | None = Field(validation_alias=AliasPath("on_chip", "energy_pj_per_token"))
     latency_ns: float | None = Field(validation_alias=AliasPath("on_chip", "latency_ns_per_token"))
     cores: int = Field(validation_alias=AliasPath("on_chip", "cores"))
@@ -74,14 +91,23 @@ class CheckResult:
     notes: list[str]
 
 
-def load_budget(path: Path | None, limits: Mapping[str, str] | None = None) -> Budget:
-    """The budget of a TOML file, with `limits` laid over it."""
-    given = dict(read_settings(path, Budget)) if path else {}
-    try:
-        return Budget.model_validate(given | dict(limits or {}))
-    except ValidationError as error:
-        names = ", ".join(Budget.model_fields)
-        raise InputError(f"--max {first_problem(error)}. A budget has {names}.") from None
+def load_budget(
+    path: Path | None,
+    upper: Mapping[str, str] | None = None,
+    lower: Mapping[str, str] | None = None,
+) -> Budget:
+    """The budget of a TOML file, with the limits of `--max` and `--min` laid over it."""
+    budget = read_settings(path, Budget) if path else Budget()
+    for option, other, limits in ("--max", "--min", upper or {}), ("--min", "--max", lower or {}):
+        for name in limits:
+            if name in Budget.model_fields and (name in _LOWER) != (option == "--min"):
+                raise InputError(f"{name} is limited with {other}, not {option}.")
+        try:
+            budget = Budget.model_validate(dict(budget) | dict(limits))
+        except ValidationError as error:
+            names = ", ".join(Budget.model_fields)
+            raise InputError(f"{option} {first_problem(error)}. A budget has {names}.") from None
+    return budget
 
 
 def check(
@@ -93,7 +119,7 @@ def check(
     """`profile` and `baseline` are `profile.json` files, or the folders that hold them."""
     budget, now = budget or Budget(), _read(Path(profile))
     if baseline is None and budget == Budget():
-        raise InputError("There is nothing to check. Give --baseline, --budget or --max.")
+        raise InputError("There is nothing to check. Give --baseline, --budget, --max or --min.")
     if not 0 <= tolerance < math.inf:
         raise InputError("The tolerance is a share, such as 0.02.")
     checks = list(_within(now, "budget", dict(budget), 0))
@@ -107,12 +133,17 @@ def check(
                 "The baseline has no hash of its input, so only the name and the length were "
                 "compared. Save a new baseline."
             )
-        checks += _within(now, "baseline", dict(before), tolerance)
+        checks += _within(now, "baseline", dict(before) | dict.fromkeys(_BUDGET_ONLY), tolerance)
         needs_lava |= bool(before.lava_identical)
     if needs_lava or now.lava_identical is not None:
         said = {True: "gives sim's", False: "differs from sim in its", None: "was not run for its"}
         message = f"Lava {said[now.lava_identical]} signals and counts."
         checks.append(Check("lava_identical", "sim", None, None, bool(now.lava_identical), message))
+    if now.samples and not any(c.name == "accuracy" for c in checks):
+        cure = "Profile with labels" if now.accuracy is None else "Give it a limit with --min"
+        notes.append(
+            f"Accuracy was not checked, so a network that does nothing would pass. {cure}."
+        )
     return CheckResult(now.model, now.hardware, all(c.passed for c in checks), checks, notes)
 
 
@@ -128,7 +159,11 @@ def _difference(before: _Saved, now: _Saved) -> str | None:
     if before.input_sha256 and now.input_sha256:
         same = before.input_sha256 == now.input_sha256
     else:
-        same = (before.input, before.tokens) == (now.input, now.tokens)
+        # 0.3.0 called whatever came through the API tokens.
+        name = now.input.replace("the given samples", "the given tokens")
+        same = before.input in (now.input, name) and before.tokens == now.tokens
+    if (before.accuracy is None) != (now.accuracy is None):
+        return f"input has {'no ' * (before.accuracy is None)}labels, unlike the profile's"
     return None if same else f"input ({before.input}) differs from the profile's ({now.input})"
 
 
@@ -151,13 +186,16 @@ def _within(
         if name == "lava_identical" or (given := limits[name]) is None:
             continue
         value, slack = getattr(now, name), 0 if name in _EXACT else tolerance
-        limit = given * (1 + slack)
-        passed = value is not None and value <= limit
-        bound = f"the {against}'s {_written(given)}" + f" plus {100 * slack:g}%" * bool(slack)
+        lower = name in _LOWER
+        limit = given * (1 - slack if lower else 1 + slack)
+        passed = value is not None and (value >= limit if lower else value <= limit)
+        margin = f" {'less' if lower else 'plus'} {100 * slack:g}%"
+        bound = f"the {against}'s {_written(given)}" + margin * bool(slack)
         if value is None:
             message = f"The profile has no {name} to check against {bound}."
         else:
-            message = f"{name} is {_written(value)}, {'within' if passed else 'over'} {bound}."
+            met, missed = ("at least", "under") if lower else ("within", "over")
+            message = f"{name} is {_written(value)}, {met if passed else missed} {bound}."
         yield Check(name, against, value, limit, passed, message)
 
 

@@ -1,14 +1,16 @@
-"""One model on several backends: agreement, perplexity, speed and energy."""
+"""One model on several backends: agreement, perplexity or accuracy, speed and energy."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from spikevox_neuro.data.sequences import InputSequence
+from spikevox_neuro.data.batches import Data, as_sequences
+from spikevox_neuro.data.replay import replayed
 from spikevox_neuro.defaults import COMPARED, HARDWARE
 from spikevox_neuro.energy.cost import cost
+from spikevox_neuro.energy.on_chip import Inference, on_chip, per_inference
 from spikevox_neuro.energy.power import EnergyMonitor, Measured
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.activity import Activity
@@ -31,6 +33,8 @@ class BackendResult:
     energy_pj: dict[str, float | None] | None
     """Estimated for one token, from this backend's own counts; None if it has none."""
     measured: Measured
+    per_inference: Inference | None = None
+    """On chip, for a model that reads numbers."""
 
 
 @dataclass(frozen=True)
@@ -39,12 +43,13 @@ class Comparison:
     hardware: str
     backends: dict[str, BackendResult]
     pairs: list[Agreement]
+    reads_tokens: bool = True
 
 
 def compare(
     model: Model,
     backends: Sequence[str] = COMPARED,
-    lines: Iterable[InputSequence] | None = None,
+    lines: Data = None,
     hardware: str | Path = HARDWARE,
     granularity: str = "block",
     cores_per_process: int | None = None,
@@ -54,8 +59,7 @@ def compare(
     if len(set(backends)) < max(2, len(backends)):
         raise InputError("Name two or more different backends to compare, such as cpu,sim.")
     target = load_hardware(hardware)
-    lines = example_lines(model)[1] if lines is None else list(lines)
-    model, monitor = converted(model), EnergyMonitor()
+    lines = as_sequences(model, example_lines(model)[1] if lines is None else lines)
     options: dict[str, Any] = {
         "granularity": granularity,
         "hardware": hardware,
@@ -64,30 +68,39 @@ def compare(
     }
     results, opened = {}, []
     with ExitStack() as stack:
+        again = stack.enter_context(replayed(lines))
+        model, monitor = converted(model), EnergyMonitor()
         for name in backends:
             where = "cpu" if backend_type(name).integer else device
             opened.append(stack.enter_context(open_backend(model, name, device=where, **options)))
         # The untimed pass warms every backend, and keeps the steps that latency is estimated from.
         for backend in opened:
             backend.sink = step_sample(model_on(model, backend.name), backend)
-        pairs = agreements(model, opened, lines)
+        pairs = agreements(model, opened, again())
         for backend in opened:
             steps, backend.sink = backend.sink, None
-            with monitor.measuring(sum(map(len, lines))) as measured:
-                scored = score(model, backend, lines, stepwise)
+            with monitor.measuring(pairs[0].tokens) as measured:
+                scored = score(model, backend, again(), stepwise)
             activity = backend.take_activity()
             activity.sample = steps.values() if isinstance(steps, StepSample) else {}
-            energy = _energy(model_on(model, backend.name), activity, target)
-            results[backend.name] = BackendResult(scored, energy, measured)
-    return Comparison(model.name, target.name, results, pairs)
+            ran = model_on(model, backend.name)
+            results[backend.name] = _priced(ran, scored, measured, activity, target)
+    return Comparison(model.name, target.name, results, pairs, model.reads_tokens)
 
 
-def _energy(model: Model, activity: Activity, hardware: Hardware) -> dict[str, float | None] | None:
+def _priced(
+    model: Model, scored: Score, measured: Measured, activity: Activity, hardware: Hardware
+) -> BackendResult:
     if model.graph and not activity.covers(model.graph.signals):
-        return None
-    views = cost(model, activity, hardware).views
-    return {
-        "arithmetic": views["arithmetic"].energy_pj,
-        "with_memory": views["with_memory"].energy_pj,
-        "on_chip": views["on_chip_vs_sram"].energy_pj,
+        return BackendResult(scored, None, measured)
+    priced = cost(model, activity, hardware)
+    energy = {
+        "arithmetic": priced.views["arithmetic"].energy_pj,
+        "with_memory": priced.views["with_memory"].energy_pj,
+        "on_chip": priced.views["on_chip_vs_sram"].energy_pj,
     }
+    if model.reads_tokens:
+        return BackendResult(scored, energy, measured)
+    chip = on_chip(priced.placement, priced.chip)
+    inference = per_inference(chip, scored.tokens, scored.sequences)
+    return BackendResult(scored, energy, measured, inference)

@@ -1,6 +1,5 @@
 """A float model to a checked integer graph: calibrate, lower, audit, spike-code."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import get_args
@@ -10,7 +9,8 @@ from pydantic import JsonValue
 
 from spikevox_neuro.converters.lowering.quantise import Quantised
 from spikevox_neuro.converters.lowering.spike_coding import spike_coded
-from spikevox_neuro.data.sequences import InputSequence, first_tokens
+from spikevox_neuro.data.batches import Data, as_sequences
+from spikevox_neuro.data.sequences import first_tokens
 from spikevox_neuro.defaults import LEVELS, MAX_ERROR, Coding
 from spikevox_neuro.errors import ConversionError, InputError
 from spikevox_neuro.ir.linear import WEIGHT_BITS
@@ -20,7 +20,7 @@ from spikevox_neuro.pipeline.examples import example_lines, own_samples
 
 def convert(
     model: Model,
-    calibration: Iterable[InputSequence] | None = None,
+    calibration: Data = None,
     coding: Coding = "graded",
     levels: float = LEVELS,
     max_error: float = MAX_ERROR,
@@ -45,7 +45,8 @@ def convert(
         return replace(model, stored=partial(dict, weights | codes))
     if calibration is not None:
         source = "text" if model.reads_tokens else "examples"
-        lines = first_tokens(calibration, config.calibration_steps)
+        given = as_sequences(model, calibration, labelled=False)
+        lines = first_tokens(given, config.calibration_steps)
     elif model.reads_tokens:
         source, lines = "own samples", own_samples(model, config.calibration_steps)
     elif model.graph:
@@ -60,7 +61,7 @@ def convert(
             raise ConversionError(
                 f"Layer {layer.name} differs from the float model by {layer.error:.1%}, with "
                 f"{layer.saturation:.1%} of its values saturated; the bound is {max_error:.1%}. "
-                "Calibrate on text like the model's own, or raise --max-error."
+                "Calibrate on input like the model's own, or raise --max-error."
             )
     if coded := coding == "spikes" and config.spike_codable:
         graph = spike_coded(graph, levels)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 
 from spikevox_neuro.data.sequences import InputSequence
 from spikevox_neuro.ir.activity import Activity
@@ -17,6 +17,9 @@ from spikevox_neuro.simulators.backend import Backend
 SHARD_STEPS = 100_000
 """A cluster's job is whole sequences of about this many steps."""
 
+_SHARD_VALUES = 1 << 22
+"""Or of about this many values, where steps are wide."""
+
 
 @dataclass(frozen=True)
 class Counted:
@@ -24,22 +27,36 @@ class Counted:
     activity: Activity
 
 
+@dataclass(frozen=True)
+class Tally:
+    """What some shards of a run counted. Every total is exact, so they merge in any order."""
+
+    score: Score
+    activity: Activity
+    sample: StepSample | None
+
+    def merged(self, other: Tally) -> Tally:
+        """It takes over this one's sample."""
+        if self.sample and other.sample:
+            self.sample.merge(other.sample)
+        return Tally(joined(self.score, other.score), self.activity + other.activity, self.sample)
+
+    def whole(self) -> Counted:
+        steps = self.sample.values() if self.sample else {}
+        return Counted(self.score, replace(self.activity, sample=steps))
+
+
 def counted(model: Model, backend: Backend, lines: Iterable[InputSequence]) -> Counted:
-    return _whole(*_run(model, backend, lines, 0))
+    return _run(model, backend, lines, 0).whole()
 
 
 def counted_by(workers: Workers, model: Model, lines: Iterable[InputSequence]) -> Counted:
-    """The same on `sim`, a shard at a time. Every total is exact, so any order will do."""
+    """The same on `sim`, a shard at a time."""
     began, shared = time.perf_counter(), workers.shared(portable(model))
-    calls = ((start, (shared, shard, start)) for start, shard in _shards(lines))
-    parts = (part for _, part in workers.results(_count_shard, calls))
-    scored, activity, sample = next(parts)
-    for more, counts, steps in parts:
-        scored, activity = joined(scored, more), activity + counts
-        if sample and steps:
-            sample.merge(steps)
-    speed = scored.tokens / (time.perf_counter() - began)
-    return _whole(replace(scored, tokens_per_s=speed), activity, sample)
+    calls = ((start, (shared, shard, start)) for start, shard in shards(model, lines))
+    run = reduce(Tally.merged, (part for _, part in workers.results(count_shard, calls))).whole()
+    speed = run.score.tokens / (time.perf_counter() - began)
+    return replace(run, score=replace(run.score, tokens_per_s=speed))
 
 
 def step_sample(model: Model, backend: Backend, start: int = 0) -> StepSample | None:
@@ -54,34 +71,32 @@ def portable(model: Model) -> Model:
     return replace(model, stored=partial(dict, weights), tokenizer=None, baseline=None)
 
 
-_Part = tuple[Score, Activity, StepSample | None]
-
-
-def _run(model: Model, backend: Backend, lines: Iterable[InputSequence], start: int) -> _Part:
-    sample = backend.sink = step_sample(model, backend, start)
-    try:
-        return score(model, backend, lines), backend.take_activity(), sample
-    finally:
-        backend.sink = None
-
-
-def _count_shard(model: Model, lines: list[InputSequence], start: int) -> _Part:
+def count_shard(model: Model, lines: list[InputSequence], start: int) -> Tally:
     with open_backend(model) as backend:
         return _run(model, backend, lines, start)
 
 
-def _whole(scored: Score, activity: Activity, sample: StepSample | None) -> Counted:
-    return Counted(scored, replace(activity, sample=sample.values() if sample else {}))
-
-
-def _shards(lines: Iterable[InputSequence]) -> Iterator[tuple[int, list[InputSequence]]]:
+def shards(
+    model: Model, lines: Iterable[InputSequence]
+) -> Iterator[tuple[int, list[InputSequence]]]:
+    """Each shard, after the number of steps that come before it."""
+    width = sum(signal.width for signal in model.config.inputs.values())
+    size = min(SHARD_STEPS, max(1, _SHARD_VALUES // width))
     shard: list[InputSequence] = []
     start = stop = 0
     for line in lines:
         shard.append(line)
         stop += len(line)
-        if stop - start >= SHARD_STEPS:
+        if stop - start >= size:
             yield start, shard
             shard, start = [], stop
     if shard or not stop:  # with nothing at all, the job says so
         yield start, shard
+
+
+def _run(model: Model, backend: Backend, lines: Iterable[InputSequence], start: int) -> Tally:
+    sample = backend.sink = step_sample(model, backend, start)
+    try:
+        return Tally(score(model, backend, lines), backend.take_activity(), sample)
+    finally:
+        backend.sink = None

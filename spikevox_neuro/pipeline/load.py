@@ -2,11 +2,8 @@
 
 import warnings
 from dataclasses import replace
-from itertools import batched
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from spikevox_neuro.converters.lowering.real_inputs import (
     input_signal,
@@ -14,15 +11,13 @@ from spikevox_neuro.converters.lowering.real_inputs import (
     span_warning,
 )
 from spikevox_neuro.converters.network import FloatNetwork
-from spikevox_neuro.data.tables import ROWS_AT_ONCE, numbered_rows, read_steps
-from spikevox_neuro.defaults import Dialect, InputType
+from spikevox_neuro.data.sequences import steps_in
+from spikevox_neuro.data.survey import inspect_inputs
+from spikevox_neuro.defaults import Dialect
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.files import legible
 from spikevox_neuro.models.loading import is_nir, load_model, log_notes
 from spikevox_neuro.models.model import Model
-
-_MAX_COUNT = 16
-"""Whole numbers past this are taken for intensities rather than for counts of spikes."""
 
 
 def open_model(
@@ -44,10 +39,10 @@ def open_model(
         raise InputError(
             f"{source} is in continuous time. Give its time step in seconds with --dt."
         )
-    seen, span, notes = _inspect_inputs(inputs)
+    seen, span, notes = inspect_inputs(inputs)
     model, network = _imported(source, dt, input_type or seen, span)
     real = inputs if (input_type or seen) == "real" else None
-    if real and rounding_matters(network, read_steps(real, [*network.inputs.values()], 64)):
+    if real and rounding_matters(network, steps_in(model, real, 64)):
         refusal = (
             f"{inputs} holds {max(span, key=abs):g}, so its 12-bit values are multiples of "
             f"{model.config.input.scale:g}, which loses the smaller ones. Clip or remove "
@@ -89,17 +84,3 @@ def _imported(
     network, notes = import_nir(read_nir(path) if path else source, dt, signal, name)
     config, graph = NetworkConfig(network=network), lower_network(network)
     return Model(name, config, dict, graph=graph, path=path, notes=tuple(notes), dt=dt), network
-
-
-def _inspect_inputs(inputs: Path | None) -> tuple[InputType, tuple[float, float], list[str]]:
-    """The narrowest type that holds the file, its span, and what was assumed."""
-    low, high, whole, notes = 0.0, 0.0, True, []
-    for batch in batched(numbered_rows(inputs), ROWS_AT_ONCE, strict=False) if inputs else ():
-        values = np.concatenate([row for _, row in batch])
-        low, high = min(low, values.min()), max(high, values.max())
-        whole = whole and bool((values == np.rint(values)).all())
-        if batch[0][0] == 1 and batch[0][1].tolist() in ([0], [0, 1]):
-            notes.append("Line 1 of the inputs is taken to be a step, not pandas' header.")
-    counts = whole and max(-low, high) <= _MAX_COUNT
-    seen: InputType = "real" if not counts else "spikes" if low == 0 and high <= 1 else "counts"
-    return seen, (low, high if low or high else 1), notes

@@ -1,7 +1,6 @@
 """Where each op of a model runs."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +8,10 @@ from typing import Any
 
 from spikevox_neuro.converters.placement.search import check_method, memory_bound, place, usual_hops
 from spikevox_neuro.converters.placement.tiling import RESOURCES, Use
-from spikevox_neuro.data.sequences import InputSequence
+from spikevox_neuro.data.batches import Data, as_sequences
 from spikevox_neuro.defaults import HARDWARE
 from spikevox_neuro.energy.chip import chip_cost
-from spikevox_neuro.energy.on_chip import OnChip, on_chip
+from spikevox_neuro.energy.on_chip import Inference, OnChip, on_chip, per_inference
 from spikevox_neuro.errors import PlacementError
 from spikevox_neuro.ir.counts import graph_workload
 from spikevox_neuro.ir.tiles import HOST
@@ -49,13 +48,15 @@ class CoreMap:
     """This and what follows need traffic, and so a run."""
     hops_in_order: float | None = None
     hops_at_random: float | None = None
+    per_inference: Inference | None = None
+    """For a model that reads numbers."""
 
 
 def map_model(
     model: Model,
     hardware: str | Path = HARDWARE,
     placement: str = "order",
-    lines: Iterable[InputSequence] | None = None,
+    lines: Data = None,
 ) -> CoreMap:
     """With `lines`, or any placement but `order`, the model is run to measure its traffic."""
     target, model = load_hardware(hardware), converted(model)
@@ -65,11 +66,15 @@ def map_model(
     if lines is None and placement == "order":
         chosen = place(graph, target)
     else:
+        given = example_lines(model)[1] if lines is None else lines
         with open_backend(model) as backend:
-            run = counted(model, backend, example_lines(model)[1] if lines is None else lines)
+            run = counted(model, backend, as_sequences(model, given, labelled=False))
         chosen = place(graph, target, placement, run.activity)
         chip = chip_cost(graph, chosen, run.activity, graph_workload(graph, run.activity))
         traffic = {"on_chip": on_chip(chosen, chip)}
+        if not model.reads_tokens:
+            sizes = run.score.tokens, run.score.sequences
+            traffic["per_inference"] = per_inference(traffic["on_chip"], *sizes)
         with suppress(PlacementError):  # it may be only the better placement that fits
             in_order, at_random = usual_hops(graph, target, run.activity)
             traffic |= {"hops_in_order": in_order, "hops_at_random": at_random}

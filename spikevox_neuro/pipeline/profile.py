@@ -1,19 +1,19 @@
-"""The main job: run a model on text, count what it did, price that, and check it on Lava."""
+"""The main job: run a model on its input, count what it did, price that, and check it on Lava."""
 
 import hashlib
-from collections.abc import Iterable
 from contextlib import ExitStack
 from itertools import tee
 from pathlib import Path
 
 from spikevox_neuro.converters.placement.search import check_method, place
+from spikevox_neuro.data.batches import Data, as_sequences
 from spikevox_neuro.data.sequences import InputSequence, digested, first_tokens
 from spikevox_neuro.defaults import HARDWARE, LAVA_CHECK_TOKENS
 from spikevox_neuro.energy.baselines import Baseline
 from spikevox_neuro.energy.cost import baseline_for, cost
 from spikevox_neuro.energy.dense import at_precision, shape_workload
 from spikevox_neuro.energy.neurobench import neurobench_metrics
-from spikevox_neuro.energy.on_chip import on_chip
+from spikevox_neuro.energy.on_chip import on_chip, per_inference
 from spikevox_neuro.energy.pricing import arithmetic_pj, with_memory_pj
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.activity import Activity
@@ -39,7 +39,7 @@ _USUAL_CONTEXT = 8192
 
 def profile(
     model: Model,
-    lines: Iterable[InputSequence] | None = None,
+    lines: Data = None,
     hardware: str | Path = HARDWARE,
     backend: str | None = None,
     lava_tokens: int = LAVA_CHECK_TOKENS,
@@ -49,13 +49,15 @@ def profile(
 ) -> report.Profile:
     """Profile `model` on `lines`, or on bundled input. `lava_tokens=0` skips the Lava check.
 
-    With `scheduler`, the address of a Dask scheduler, its workers share the counting.
+    `lines` is whatever `as_sequences` takes, and its labels give the accuracy. With `scheduler`,
+    the address of a Dask scheduler, its workers share the counting.
     """
     target = load_hardware(hardware)
     check_method(placement, target)
-    source, lines = ("the given tokens", lines) if lines is not None else example_lines(model)
+    given = "the given tokens" if model.reads_tokens else "the given samples"
+    source, lines = example_lines(model) if lines is None else (given, lines)
     digest = hashlib.sha256()
-    lines, ahead = tee(digested(lines, digest.update))
+    lines, ahead = tee(digested(as_sequences(model, lines), digest.update))
     opening = first_tokens(ahead, max(lava_tokens, _RASTER_TOKENS))
     del ahead  # or it would keep every later line in memory
     model = converted(model_on(model, backend) if backend else model)
@@ -75,7 +77,8 @@ def profile(
     scored, activity = run.score, run.activity
     priced = cost(model, activity, target, placed, baseline)
     metrics = graph and neurobench_metrics(graph, activity, priced.ours, scored.sequences)
-    count = priced.ours.total
+    count, chip = priced.ours.total, on_chip(priced.placement, priced.chip)
+    inference = per_inference(chip, scored.tokens, scored.sequences)
     return report.Profile(
         version=1,
         model=model.name,
@@ -88,6 +91,9 @@ def profile(
         notes=model.notes,
         tokens=scored.tokens,
         perplexity=scored.perplexity,
+        accuracy=scored.accuracy,
+        labelled=scored.labelled,
+        undecided=scored.undecided,
         tokens_per_s=scored.tokens_per_s,
         per_token=count,
         dense_per_token=priced.dense.total,
@@ -95,7 +101,8 @@ def profile(
         firing_rate=priced.firing_rate,
         views=priced.views,
         ratios={name: view.ratio for name, view in priced.views.items()},
-        on_chip=on_chip(priced.placement, priced.chip),
+        on_chip=chip,
+        per_inference=None if model.reads_tokens else inference,
         lava_check=check,
         dense_by_context=_context_rows(baseline, target.processor),
         neurobench=metrics or None,

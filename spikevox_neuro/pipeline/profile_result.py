@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from spikevox_neuro.energy.on_chip import OnChip
+from spikevox_neuro.energy.on_chip import Inference, OnChip
 from spikevox_neuro.energy.views import View
 from spikevox_neuro.ir.counts import Count
 
@@ -15,9 +15,11 @@ BASIS = {
     "views": "estimated",
     "ratios": "estimated",
     "on_chip": "estimated from counted events",
+    "per_inference": "estimated from counted events",
     "dense_by_context": "estimated",
     "neurobench": "counted",
     "perplexity": "measured",
+    "accuracy": "measured",
     "tokens_per_s": "measured",
     "lava_check": "measured",
 }
@@ -82,7 +84,12 @@ class Profile:
     notes: tuple[str, ...]
     """What was assumed when the model was read."""
     tokens: int
+    """Or time steps, here and in every name below, for a model that reads numbers."""
     perplexity: float | None
+    accuracy: float | None
+    labelled: int
+    undecided: int
+    """Labelled samples whose outputs all have the same total. They count as wrong."""
     tokens_per_s: float
     per_token: Count
     dense_per_token: Count
@@ -91,6 +98,8 @@ class Profile:
     views: dict[str, View]
     ratios: dict[str, float | None]
     on_chip: OnChip
+    per_inference: Inference | None
+    """None for a language model."""
     lava_check: LavaCheck
     dense_by_context: list[ContextRow]
     neurobench: dict[str, Any] | None
@@ -101,3 +110,8 @@ class Profile:
     basis: dict[str, str]
     hardware_figures: dict[str, object]
     """The profile as loaded, with each figure's source and grade."""
+
+    @property
+    def unit(self) -> str:
+        """What the model reads at a time, in the words of its reports."""
+        return "step" if self.per_inference else "token"

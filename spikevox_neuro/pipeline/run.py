@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from spikevox_neuro.data.batches import Data, as_sequences
 from spikevox_neuro.data.sequences import NO_TARGET, InputSequence
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.signals import Values
 from spikevox_neuro.models.model import Model
+from spikevox_neuro.pipeline.accuracy import Classifier
 from spikevox_neuro.pipeline.traces import tracing
 from spikevox_neuro.simulators.backend import Backend, State
 
@@ -42,7 +44,7 @@ class Score:
     model: str
     backend: str
     tokens: int
-    """Tokens fed."""
+    """Tokens or time steps fed."""
     predicted: int
     """Tokens scored: all but the last of a sequence, unless a line break follows it."""
     nll: float
@@ -51,49 +53,69 @@ class Score:
     sequences: int = 0
     output_totals: list[float] | None = None
     """For a network that outputs spikes, each output channel's sum over the run."""
+    accuracy: float | None = None
+    """`correct` as a share of `labelled`."""
+    labelled: int = 0
+    correct: int = 0
+    undecided: int = 0
+    """Labelled samples whose outputs all have the same total. They count as wrong."""
 
 
 def score(
     model: Model,
     backend: Backend,
-    lines: Iterable[InputSequence],
+    lines: Data,
     stepwise: bool = False,
     trace: Path | None = None,
 ) -> Score:
-    """Perplexity and speed, in constant memory. `trace` also stores logits and spikes."""
+    """Perplexity or accuracy, and speed, in constant memory. `trace` stores logits and spikes."""
     tokens = predicted = sequences = 0
-    nll, totals = 0.0, None
+    nll, totals, classifier = 0.0, None, Classifier()
     fitting = _LOGITS_AT_ONCE // model.vocabulary if model.reads_tokens else 0
     max_steps = int(np.clip(fitting, *_STEPS_AT_ONCE))
     with tracing(trace, model, backend) if trace else nullcontext() as writer:
         began = time.perf_counter()
         read = writer.signals if writer else backend.outputs
-        for chunk in chunks(backend, lines, read, max_steps, stepwise):
+        for chunk in chunks(backend, as_sequences(model, lines), read, max_steps, stepwise):
             if writer:
                 writer.add(chunk.values, chunk.given, chunk.positions)
-            known = chunk.targets != NO_TARGET
-            if model.config.task == "spikes":
-                sums = np.hstack([chunk.values[n].sum(0, dtype=float) for n in backend.outputs])
-                totals = sums if totals is None else totals + sums
-            elif known.any():
+            if not model.reads_tokens:
+                outputs = np.hstack([chunk.values[name] for name in backend.outputs])
+                classifier.add(outputs, chunk.targets, chunk.positions)
+                if model.config.task == "spikes":
+                    sums = outputs.sum(0, dtype=float)
+                    totals = sums if totals is None else totals + sums
+            elif (known := chunk.targets != NO_TARGET).any():
                 losses = _token_nll(chunk.values["logits"], chunk.targets)[known]
                 nll += float(np.rint(losses.astype(float) * _NAT).sum()) / _NAT
-            tokens, predicted = tokens + len(known), predicted + int(known.sum())
+                predicted += int(known.sum())
+            tokens += len(chunk.positions)
             sequences += int((chunk.positions == 0).sum())
         elapsed = time.perf_counter() - began
         if not tokens:
-            raise InputError("There are no tokens to run.")
+            raise InputError(f"There are no {'token' if model.reads_tokens else 'step'}s to run.")
         if not math.isfinite(nll):
             raise InputError(
                 f"{model.name} overflows on {backend.name}: its logits are not finite."
             )
     scores = tokens, predicted, nll, _perplexity(nll, predicted), tokens / elapsed, sequences
-    return Score(model.name, backend.name, *scores, None if totals is None else totals.tolist())
+    labelled, correct = classifier.labelled, classifier.correct
+    return Score(
+        model.name,
+        backend.name,
+        *scores,
+        output_totals=None if totals is None else totals.tolist(),
+        accuracy=correct / labelled if labelled else None,
+        labelled=labelled,
+        correct=correct,
+        undecided=classifier.undecided,
+    )
 
 
 def joined(a: Score, b: Score) -> Score:
     """The score of two parts of one run, at the speed of the first."""
     predicted, nll = a.predicted + b.predicted, a.nll + b.nll
+    labelled, correct = a.labelled + b.labelled, a.correct + b.correct
     return replace(
         a,
         tokens=a.tokens + b.tokens,
@@ -102,6 +124,10 @@ def joined(a: Score, b: Score) -> Score:
         perplexity=_perplexity(nll, predicted),
         sequences=a.sequences + b.sequences,
         output_totals=a.output_totals and np.add(a.output_totals, b.output_totals or 0).tolist(),
+        accuracy=correct / labelled if labelled else None,
+        labelled=labelled,
+        correct=correct,
+        undecided=a.undecided + b.undecided,
     )
 
 

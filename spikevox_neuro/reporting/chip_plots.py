@@ -18,7 +18,7 @@ _NUMBERED_CORES = 128
 _LABEL = {"facecolor": "white", "linewidth": 0, "pad": 1}
 
 
-def mesh_plot(chip: OnChip, file: str = "mesh.png") -> Plot:
+def mesh_plot(chip: OnChip, file: str = "mesh.png", unit: str = "token") -> Plot:
     """The routers in use, shaded by their cores' work, and the links between them by their load."""
     routers = np.array([core.router for core in chip.per_core])
     across, down = chip.mesh.routers_per_chip
@@ -36,7 +36,7 @@ def mesh_plot(chip: OnChip, file: str = "mesh.png") -> Plot:
         axes = sheet.subplots()
         shades = axes.imshow(np.ma.masked_equal(work, 0), cmap="Greys", vmin=0, alpha=0.45)
         sheet.colorbar(
-            shades, label="operations per token (counted)", shrink=0.8, format="{x:,.0f}"
+            shades, label=f"operations per {unit} (counted)", shrink=0.8, format="{x:,.0f}"
         )
         if chip.mesh.links:
             loads = np.array([link[3] for link in chip.mesh.links])
@@ -45,7 +45,7 @@ def mesh_plot(chip: OnChip, file: str = "mesh.png") -> Plot:
             lines.set(array=loads, cmap="plasma_r", norm=scale, linewidth=min(4, 50 / columns))
             axes.add_collection(lines)
             key = ScalarMappable(scale, "plasma_r")
-            bar = sheet.colorbar(key, ax=axes, label="messages per token (counted)", shrink=0.8)
+            bar = sheet.colorbar(key, ax=axes, label=f"messages per {unit} (counted)", shrink=0.8)
             plain_log_ticks(bar.ax.yaxis)
         axes.vlines(np.arange(0, columns + 1, across) - 0.5, -0.5, rows - 0.5, "black", lw=0.8)
         axes.hlines(np.arange(0, rows + 1, down) - 0.5, -0.5, columns - 0.5, "black", lw=0.8)
@@ -73,7 +73,9 @@ def _segment(x: int, y: int, heading: str) -> list[tuple[float, float]]:
 def context_plot(profile: Profile) -> Plot:
     plots: list[Plot] = []
     contexts = [row.context for row in profile.dense_by_context]
-    with plotting(plots, "context.png", "Energy of a token against its context", 3.8) as sheet:
+    with plotting(
+        plots, "context.png", f"Energy of a {profile.unit} against its context", 3.8
+    ) as sheet:
         views = {"arithmetic": "Arithmetic", "with_memory": "With memory"}
         for axes, (view, title) in zip(sheet.subplots(1, 2), views.items(), strict=True):
             dense = [getattr(row, f"{view}_pj") or np.nan for row in profile.dense_by_context]
@@ -86,7 +88,7 @@ def context_plot(profile: Profile) -> Plot:
                 band = {"color": OURS, "alpha": 0.15, "label": f" the same on {profile.hardware}"}
                 axes.axhspan(ends[0] / 1e6, ends[1] / 1e6, **band)
             axes.set(title=title, xscale="log", yscale="log")
-            axes.set(xlabel="positions attended to", ylabel="estimated µJ per token")
+            axes.set(xlabel="positions attended to", ylabel=f"estimated µJ per {profile.unit}")
             axes.margins(y=0.1)
             plain_log_ticks(axes.xaxis)
             plain_log_ticks(axes.yaxis)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from spikevox_neuro.energy.on_chip import OnChip
+from spikevox_neuro.energy.on_chip import Inference, OnChip
 from spikevox_neuro.profiles.hardware import Hardware
 from spikevox_neuro.reporting.document import Heading, Part, Table
-from spikevox_neuro.reporting.units import duration, energy_range, figure, share, span
+from spikevox_neuro.reporting.units import duration, energy, energy_range, figure, share, span
 
 GRADES = (
     "Grades: P from the owner's own text, S from a third party, M computed from such figures, "
@@ -31,21 +31,33 @@ def figure_table(figures: Mapping[str, object]) -> Table:
     return Table(["Figure", "value", "grade", "source"], list(_figure_rows(figures)), words=4)
 
 
-def timing_summary(chip: OnChip) -> list[Part]:
-    modes = chip.generation, chip.prefill
+def timing_summary(chip: OnChip, inference: Inference | None = None) -> list[Part]:
+    """With `inference`, in the words of a model that reads numbers."""
+    modes, unit = (chip.generation, chip.prefill), "step" if inference else "token"
+    titles = ("step by step", "pipelined") if inference else ("generation", "pipelined prefill")
+    names = ("Step by step, it", "Pipelined, it") if inference else ("Generation", "Prefill")
     rows = {
         "latency": [span(mode.latency_ns, duration) for mode in modes],
-        "tokens/s": [span(mode.tokens_per_s, figure) for mode in modes],
+        f"{unit}s/s": [span(mode.tokens_per_s, figure) for mode in modes],
         "dynamic energy": [energy_range(mode.dynamic_pj) for mode in modes],
         "static energy": [energy_range(mode.static_pj) for mode in modes],
     }
-    header = ["Estimated per token", "generation", "pipelined prefill"]
+    header = [f"Estimated per {unit}", *titles]
     parts: list[Part] = [Table(header, [[name, *cells] for name, cells in rows.items()])]
-    for name, mode in zip(("Generation", "Prefill"), modes, strict=True):
+    for name, mode in zip(names, modes, strict=True):
         if mode.bottleneck:
             longest = share(max(mode.time_shares.values()))
             parts.append(f"{name} waits {longest} of the time for {mode.bottleneck}.")
     return parts
+
+
+def inference_table(inference: Inference) -> Table:
+    title = f"Estimated for an inference of {round(inference.steps, 1):,.10g} steps, upper end"
+    rows = [
+        ["energy", energy(inference.energy_pj), energy(inference.pipelined_energy_pj)],
+        ["latency", duration(inference.latency_ns), duration(inference.pipelined_latency_ns)],
+    ]
+    return Table([title, "step by step", "pipelined"], rows)
 
 
 def _written(value: object) -> str:

@@ -56,7 +56,7 @@ def profile_plots(profile: Profile) -> dict[str, Plot]:
         add("sparsity.png", "Share of active values in each signal", height, _sparsity)
     if profile.raster:
         height = 0.9 + 0.7 * len(profile.raster)
-        add("raster.png", "Spikes of the first neurons and tokens", height, _raster)
+        add("raster.png", f"Spikes of the first neurons and {profile.unit}s", height, _raster)
     if profile.on_chip.cores:
         add("cores.png", "Use of each core's memory and neurons, and its work", 4.4, _cores)
     return {plot.file.removesuffix(".png"): plot for plot in plots}
@@ -73,7 +73,7 @@ def _energy(figure: Figure, profile: Profile) -> None:
         axes.barh(rows + 0.2, [dense[name] for name in names], 0.4, color=DENSE, label="dense")
         axes.set_yticks(rows, names)
         axes.invert_yaxis()
-        axes.set(title=title, xscale="log", xlabel="estimated nJ per token (log scale)")
+        axes.set(title=title, xscale="log", xlabel=f"estimated nJ per {profile.unit} (log scale)")
         plain_log_ticks(axes.xaxis)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=2)
 
@@ -112,7 +112,9 @@ def _raster(figure: Figure, profile: Profile) -> None:
         axes.imshow(signs, cmap=colours, vmin=-1, vmax=1, aspect="auto", interpolation="nearest")
         axes.set_ylabel(raster.signal, rotation=0, ha="right", va="center")
         axes.set_yticks([])
-    axes.set_xlabel("token; a row is a neuron, blue a positive spike and orange a negative one")
+    axes.set_xlabel(
+        f"{profile.unit}; a row is a neuron, blue a positive spike and orange a negative one"
+    )
 
 
 def _cores(figure: Figure, profile: Profile) -> None:
@@ -128,5 +130,5 @@ def _cores(figure: Figure, profile: Profile) -> None:
     work.stairs(
         [c.per_token.acs + c.per_token.macs for c in chip.per_core], edges, fill=True, color=OURS
     )
-    work.set(xlabel="core", ylabel="ACs and MACs per token")
-    work.xaxis.set_major_locator(MaxNLocator(integer=True))
+    work.set(xlabel="core", ylabel=f"ACs and MACs per {profile.unit}")
+    work.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

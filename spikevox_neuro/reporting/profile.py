@@ -2,16 +2,25 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from spikevox_neuro.errors import by_reason
 from spikevox_neuro.outputs import FileKind
 from spikevox_neuro.pipeline.profile_result import LavaCheck, Profile
 from spikevox_neuro.reporting.document import Heading, Part, Table, plot_files, write_report
-from spikevox_neuro.reporting.hardware import GRADES, figure_table, timing_summary
-from spikevox_neuro.reporting.units import as_json, energy, energy_range, figure, share, verdict
+from spikevox_neuro.reporting.hardware import GRADES, figure_table, inference_table, timing_summary
+from spikevox_neuro.reporting.units import (
+    accuracy_words,
+    as_json,
+    energy,
+    energy_range,
+    extent,
+    figure,
+    share,
+    verdict,
+)
 
-_PAGE = FileKind.holding("a profile's page", rb"Counted( per|, a) token")  # the latter until 0.3.0
+# Until 0.3.0 it said "Counted, a token".
+_PAGE = FileKind.holding("a profile's page", rb"Counted( per|, a) (token|step)")
 PROFILE_FILES = {
     "profile.json": FileKind.holding("a profile", rb'"dense_per_token":'),
     "profile.md": _PAGE,
@@ -44,6 +53,10 @@ def summary(profile: Profile) -> list[Part]:
     """What the terminal shows, and the report begins with."""
     ours, dense = profile.per_token, profile.dense_per_token
     scored = f"perplexity {figure(profile.perplexity)}, " if profile.perplexity else ""
+    if profile.accuracy is not None:
+        scored = f"{accuracy_words(profile.accuracy, profile.labelled, profile.undecided)}, "
+    unit, inference = profile.unit, profile.per_inference
+    run = extent(profile.tokens, inference.samples if inference else None)
     counts = [
         [words, figure(getattr(ours, key)), figure(getattr(dense, key))]
         for key, words in _COUNT_NAMES.items()
@@ -54,14 +67,15 @@ def summary(profile: Profile) -> list[Part]:
     ]
     return [
         Heading(f"{profile.model} on {profile.hardware}", 1),
-        f"{profile.tokens:,} tokens of {profile.input} on {profile.backend}: "
-        f"{scored}{figure(profile.tokens_per_s)} tokens/s (measured). "
+        f"{run} of {profile.input} on {profile.backend}: "
+        f"{scored}{figure(profile.tokens_per_s)} {unit}s/s (measured). "
         f"The dense baseline is {profile.baseline}.",
-        Table(["Counted per token", profile.model, "dense"], counts),
-        Table(["Estimated energy per token", profile.model, "dense", "against dense"], energies),
-        *(timing_summary(profile.on_chip) if profile.on_chip.cores else []),
+        Table([f"Counted per {unit}", profile.model, "dense"], counts),
+        Table([f"Estimated energy per {unit}", profile.model, "dense", "against dense"], energies),
+        *(timing_summary(profile.on_chip, inference) if profile.on_chip.cores else []),
+        *([inference_table(inference)] if inference else []),
         *_findings(profile),
-        _lava_sentence(profile.lava_check),
+        _lava_sentence(profile.lava_check, unit),
     ]
 
 
@@ -77,14 +91,16 @@ def write_profile(profile: Profile, folder: Path | str, more: Sequence[Part] = (
         parts += [Heading("Energy against context length"), context_plot(profile)]
     if sparse := [plots[name] for name in ("sparsity", "raster") if name in plots]:
         parts += [Heading("Sparsity"), *sparse]
-    parts += [Heading("On chip"), *([plots["cores"], mesh_plot(chip)] if chip.cores else [])]
+    parts.append(Heading("On chip"))
+    if chip.cores:
+        parts += [plots["cores"], mesh_plot(chip, unit=profile.unit)]
     causes = [[name.replace("_", " "), energy(pj)] for name, pj in chip.parts_pj.items()]
     parts += [
-        Table(["Cause", "estimated energy per token, upper end"], causes),
+        Table(["Cause", f"estimated energy per {profile.unit}, upper end"], causes),
         reason_table("On the host", chip.host_ops),
     ]
     if profile.neurobench:
-        parts += [Heading("NeuroBench's metrics"), _neurobench_table(profile.neurobench)]
+        parts += [Heading("NeuroBench's metrics"), _neurobench_table(profile)]
     parts += [Heading("Hardware figures"), GRADES, figure_table(profile.hardware_figures)]
     write_report(folder, PROFILE_FILES, parts, json=as_json(profile) + "\n")
 
@@ -94,10 +110,10 @@ def reason_table(title: str, reasons: Mapping[str, str]) -> Table:
 
 
 def _findings(profile: Profile) -> Iterator[str]:
-    chip, count = profile.on_chip, profile.per_token
+    chip, count, unit = profile.on_chip, profile.per_token, profile.unit
     if not count.macs:
         rate = figure(profile.acs_per_synapse)
-        yield f"No projection multiplies: {rate} ACs per synapse per token."
+        yield f"No projection multiplies: {rate} ACs per synapse per {unit}."
     elif profile.firing_rate is not None and not count.acs:
         yield (
             f"Neurons fire at {share(profile.firing_rate)}, but the projections read real values, "
@@ -108,7 +124,7 @@ def _findings(profile: Profile) -> Iterator[str]:
         yield (
             f"On {profile.hardware}: {chip.cores:,} core{'s' * (chip.cores > 1)} on {chip.chips:,} "
             f"chip{'s' * (chip.chips > 1)}, placement {chip.placement}, "
-            f"{figure(chip.hops_per_token)} hops per token. Static power is "
+            f"{figure(chip.hops_per_token)} hops per {unit}. Static power is "
             f"{share(static / whole if whole and static is not None else None)} of the upper "
             f"estimate. The host does {share(chip.host_share_of_operations)} of the operations, "
             f"for {share(chip.host_share_of_dynamic_energy)} of the dynamic energy. Ratios use "
@@ -119,20 +135,21 @@ def _findings(profile: Profile) -> Iterator[str]:
     if unpriced := sorted({name for view in profile.views.values() for name in view.unpriced}):
         yield f"Some views have no total. Missing: {', '.join(unpriced)}."
     if chip.unpriced:
-        yield f"On chip, the parts that have a price come to {energy(chip.priced_pj)} per token."
+        yield f"On chip, the parts that have a price come to {energy(chip.priced_pj)} per {unit}."
 
 
-def _neurobench_table(metrics: Mapping[str, Any]) -> Table:
+def _neurobench_table(profile: Profile) -> Table:
+    metrics, sample = profile.neurobench or {}, "inference" if profile.per_inference else "sequence"
     rows = [
-        [f"{name} per sequence", figure(n)] for name, n in metrics["SynapticOperations"].items()
+        [f"{name} per {sample}", figure(n)] for name, n in metrics["SynapticOperations"].items()
     ]
     rows += [[name, share(metrics[name])] for name in ("ActivationSparsity", "ConnectionSparsity")]
     return Table(["Metric", "counted"], [*rows, ["Footprint, bytes", figure(metrics["Footprint"])]])
 
 
-def _lava_sentence(check: LavaCheck) -> str:
+def _lava_sentence(check: LavaCheck, unit: str) -> str:
     if check.skipped:
         return f"Not checked on Lava. {check.skipped}"
     if check.identical:
-        return f"Lava check: every signal and count equals sim's on {check.tokens} tokens."
+        return f"Lava check: every signal and count equals sim's on {check.tokens} {unit}s."
     return f"Lava check FAILED: it differs from sim in {check.first_differing_op or 'the counts'}."

@@ -6,9 +6,9 @@ from spikevox_neuro.models.model import Model
 from spikevox_neuro.pipeline.compare import Comparison
 from spikevox_neuro.pipeline.map import CoreMap
 from spikevox_neuro.reporting.document import Heading, Part, Table
-from spikevox_neuro.reporting.hardware import timing_summary
+from spikevox_neuro.reporting.hardware import inference_table, timing_summary
 from spikevox_neuro.reporting.profile import reason_table
-from spikevox_neuro.reporting.units import energy, figure, share
+from spikevox_neuro.reporting.units import duration, energy, extent, figure, share
 
 _WORST_LAYERS = 12
 
@@ -49,18 +49,23 @@ def map_summary(result: CoreMap) -> list[Part]:
             "in order": result.hops_in_order,
             "at random, mean": result.hops_at_random,
         }
-        parts.append(
-            Table(["Placement", "hops per token"], [[k, figure(n)] for k, n in hops.items()])
-        )
-        parts += timing_summary(chip)
+        inference = result.per_inference
+        header = ["Placement", f"hops per {'step' if inference else 'token'}"]
+        parts.append(Table(header, [[name, figure(n)] for name, n in hops.items()]))
+        parts += timing_summary(chip, inference)
+        parts += [inference_table(inference)] if inference else []
     reasons = {op.name: op.host_reason for op in result.ops if op.host_reason}
     return [*parts, reason_table("On the host", reasons)]
 
 
 def comparison_summary(result: Comparison) -> list[Part]:
     views = ("arithmetic", "with_memory", "on_chip")
+    language = result.reads_tokens
+    unit, quality = ("token", "perplexity") if language else ("step", "accuracy")
+    first = next(iter(result.backends.values())).score
     backends = [
-        [name, figure(r.score.perplexity), figure(r.score.tokens_per_s)]
+        [name, figure(r.score.perplexity) if language else share(r.score.accuracy)]
+        + [figure(r.score.tokens_per_s)]
         + [energy(r.energy_pj[view] if r.energy_pj else None) for view in views]
         + [energy(j * 1e12) if (j := r.measured.joules_per_token) else "not measured"]
         for name, r in result.backends.items()
@@ -71,7 +76,7 @@ def comparison_summary(result: Comparison) -> list[Part]:
             " and ".join(pair.backends),
             "none: identical"
             if pair.identical
-            else f"{pair.first_differing_op}, token {pair.first_differing_token}"
+            else f"{pair.first_differing_op}, {unit} {pair.first_differing_token}"
             if pair.first_differing_op
             else "the counts",
             share(pair.top_token),
@@ -80,13 +85,23 @@ def comparison_summary(result: Comparison) -> list[Part]:
         ]
         for pair in result.pairs
     ]
-    header = ["Backend", "perplexity", "tokens/s", "arithmetic", "with memory", "on chip"]
-    agreement = ["same top token", "same spikes", "largest logit gap"]
+    inferences = [
+        [name, energy(own.energy_pj), duration(own.latency_ns)]
+        for name, r in result.backends.items()
+        if (own := r.per_inference)
+    ]
+    header = ["Backend", quality, f"{unit}s/s", "arithmetic", "with memory", "on chip"]
+    top, value = ("token", "logit") if language else ("output", "output")
+    agreement = [f"same top {top}", "same spikes", f"largest {value} gap"]
+    per_inference = Table(["Estimated for an inference on chip", "energy", "latency"], inferences)
     return [
-        Heading(f"{result.model}, {result.pairs[0].tokens:,} tokens", 1),
-        "Perplexity and speed are measured. Energy per token is estimated, on chip for "
-        f"{result.hardware}, and measured for this machine's whole processors.",
+        Heading(
+            f"{result.model}, {extent(first.tokens, None if language else first.sequences)}", 1
+        ),
+        f"{quality.capitalize()} and speed are measured. Energy per {unit} is estimated, on chip "
+        f"for {result.hardware}, and measured for this machine's whole processors.",
         Table([*header, "this machine"], backends),
+        *([per_inference] if inferences else []),
         *(f"This machine's joules were not measured: {cause}." for cause in unmeasured if cause),
         Table(["Pair", "first difference", *agreement], pairs, 2),
     ]

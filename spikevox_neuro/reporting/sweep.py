@@ -31,26 +31,30 @@ _LABELLED = 30
 def sweep_summary(result: Sweep) -> list[Part]:
     points = result.points
     language = any(point.perplexity is not None for point in points)
+    labelled = any(point.accuracy is not None for point in points)
+    quality = "perplexity" if language else "accuracy" if labelled else "error"
+    job = "one generated token" if result.reads_tokens else "one inference, step by step"
     rows = [
         [
             f"{number}{'*' * p.pareto}",
             *(p.model, str(p.weight_bits), p.coding, p.placement, p.hardware),
-            share(p.output_error) if p.perplexity is None else figure(p.perplexity),
+            _quality(p),
             "n/a" if p.cores is None else f"{p.cores:,}",
             share(p.host_share_of_operations),
-            *(duration(p.latency_ns), energy(p.energy_pj)),
+            *(duration(_latency_ns(p, result)), energy(_energy_pj(p, result))),
         ]
         for number, p in enumerate(points, 1)
     ]
     header = ["Row", "model", "bits", "coding", "placement", "hardware"]
-    header += ["perplexity" if language else "error", "cores", "on host", "latency", "energy"]
+    header += [quality, "cores", "on host", "latency", "energy"]
     notes: dict[str, list[str]] = {}
     for number, point in enumerate(points, 1):
         if point.note:
             notes.setdefault(point.note, []).append(str(number))
     return [
         Heading(f"A sweep of {len(points):,} points", 1),
-        "Loss is measured. Latency and energy are the upper estimates for one generated token. "
+        f"{'Accuracy' if labelled else 'Loss'} is measured. Latency and energy are the upper "
+        f"estimates for {job}. "
         "A star marks the Pareto front: no other row is as good in all three and better in one.",
         Table(header, rows, words=6),
         *(f"Row{'s' * (len(own) > 1)} {', '.join(own)}: {note}" for note, own in notes.items()),
@@ -65,8 +69,22 @@ def write_sweep(result: Sweep, folder: Path | str) -> None:
     writer.writerow(field.name for field in fields(Point))
     writer.writerows(map(_cell, astuple(point)) for point in result.points)
     parts = sweep_summary(result)
-    parts[2:2] = _pareto_plot(result.points)
+    parts[2:2] = _pareto_plot(result)
     write_report(folder, SWEEP_FILES, parts, csv=table.getvalue(), json=as_json(result) + "\n")
+
+
+def _quality(point: Point) -> str:
+    if point.perplexity is not None:
+        return figure(point.perplexity)
+    return share(point.output_error if point.accuracy is None else point.accuracy)
+
+
+def _latency_ns(point: Point, result: Sweep) -> float | None:
+    return point.latency_ns if result.reads_tokens else point.inference_latency_ns
+
+
+def _energy_pj(point: Point, result: Sweep) -> float | None:
+    return point.energy_pj if result.reads_tokens else point.inference_energy_pj
 
 
 def _cell(value: object) -> object:
@@ -74,15 +92,18 @@ def _cell(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
 
 
-def _pareto_plot(points: list[Point]) -> list[Plot]:
+def _pareto_plot(result: Sweep) -> list[Plot]:
     from spikevox_neuro.reporting.plots import plain_log_ticks, plotting
 
+    points, unit = result.points, "token" if result.reads_tokens else "inference"
+    labelled = any(point.accuracy is not None for point in points)
+    error = "samples classified wrongly" if labelled else "error of the outputs"
     panels: dict[str, Callable[[Point], float | None]] = {
         "perplexity (measured)": lambda p: p.perplexity,
-        "error of the outputs, % (measured)": lambda p: p.output_error and 100 * p.output_error,
-        "estimated µs per token": lambda p: p.latency_ns and p.latency_ns / 1e3,
+        f"{error}, % (measured)": lambda p: None if p.perplexity else p.loss and 100 * p.loss,
+        f"estimated µs per {unit}": lambda p: (ns := _latency_ns(p, result)) and ns / 1e3,
     }
-    numbered = [(n, p, p.energy_pj / 1e6) for n, p in enumerate(points, 1) if p.energy_pj]
+    numbered = [(n, p, pj / 1e6) for n, p in enumerate(points, 1) if (pj := _energy_pj(p, result))]
     shown = {
         label: own
         for label, of in panels.items()
@@ -97,7 +118,7 @@ def _pareto_plot(points: list[Point]) -> list[Plot]:
         all_axes = sheet.subplots(1, len(shown), squeeze=False)[0]
         for axes, (label, own) in zip(all_axes, shown.items(), strict=True):
             _scatter(axes, own, colours, markers)
-            axes.set(xscale="log", xlabel="estimated µJ per token, upper end", ylabel=label)
+            axes.set(xscale="log", xlabel=f"estimated µJ per {unit}, upper end", ylabel=label)
             plain_log_ticks(axes.xaxis)
             if max(y for _, y, _, _ in own) > 5 * min(y for _, y, _, _ in own) > 0:
                 axes.set_yscale("log")

@@ -24,6 +24,18 @@ def share(value: float | None) -> str:
     return _MISSING if value is None else f"{value:.1%}" if value >= 0.001 or not value else "<0.1%"
 
 
+def accuracy_words(accuracy: float, labelled: int, undecided: int) -> str:
+    tied = f" ({undecided:,} with silent or equal outputs count as wrong)" if undecided else ""
+    return f"accuracy {accuracy:.1%} of {labelled:,}{tied}"
+
+
+def extent(steps: int, samples: int | None) -> str:
+    """How much was run: tokens, or the inferences of a model that reads numbers."""
+    if samples is None:
+        return f"{steps:,} tokens"
+    return f"{samples:,} inference{'s' * (samples != 1)} ({steps:,} step{'s' * (steps != 1)})"
+
+
 def energy(pj: float | None) -> str:
     return _with_unit(pj, ["pJ", "nJ", "µJ", "mJ", "J"])
 

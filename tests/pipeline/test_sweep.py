@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from labelled import classifier, samples
 
 from spikevox_neuro import api
 from spikevox_neuro.pipeline import counting
@@ -153,6 +154,11 @@ def test_a_cluster_gives_the_same_figures_though_a_worker_is_killed(
         api.profile(tiny, sequences(100), lava_tokens=0, scheduler=own) for own in (None, address)
     )
     assert replace(there, tokens_per_s=0) == replace(here, tokens_per_s=0)
+
+    network, data = api.load_network(classifier(), 1), samples(90)
+    here, there = (api.profile(network, data, lava_tokens=0, scheduler=s) for s in (None, address))
+    assert replace(there, tokens_per_s=0) == replace(here, tokens_per_s=0)
+    assert 0.5 < there.accuracy < 1
 
     def kill_midway(done, total):
         if done == total // 2:

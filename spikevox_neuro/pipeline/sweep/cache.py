@@ -24,15 +24,18 @@ class _Header(BaseModel):
     signals: list[str]
     perplexity: float | None
     output_error: float | None
+    accuracy: float | None
+    samples: int
 
 
 def key_of(*parts: object) -> str:
-    """A Path stands for its content. Another release does its work anew."""
+    """The Path of a file or folder stands for its content. Another release does its work anew."""
     digest = hashlib.sha256(repr((__version__, VERSION)).encode())
     for part in parts:
         if isinstance(part, Path):
-            with part.open("rb") as file:
-                hashlib.file_digest(file, lambda: digest)
+            for path in sorted(filter(Path.is_file, part.iterdir())) if part.is_dir() else [part]:
+                with path.open("rb") as file:
+                    hashlib.file_digest(file, lambda: digest)
         digest.update(repr(None if isinstance(part, Path) else part).encode())
     return digest.hexdigest()[:32]
 
@@ -62,7 +65,9 @@ class SweepCache:
                     for group in ("tallies", "sample")
                 )
             activity = Activity(about.steps, about.attended, tallies, sample=sample)
-            return Counts(activity, about.perplexity, about.output_error)
+            return Counts(
+                activity, about.perplexity, about.output_error, about.accuracy, about.samples
+            )
         return None
 
     def keep_counts(self, key: str, counts: Counts) -> None:
@@ -73,6 +78,8 @@ class SweepCache:
             signals=list(activity.tallies),
             perplexity=counts.perplexity,
             output_error=counts.output_error,
+            accuracy=counts.accuracy,
+            samples=counts.samples,
         )
         with creating(self._folder / f"{key}.h5", None, FORMAT, VERSION) as file:
             writer = Writer(file)

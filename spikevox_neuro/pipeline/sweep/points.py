@@ -1,17 +1,18 @@
 """A sweep's two jobs, counting a design and pricing it. Neither touches a file."""
 
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 import numpy as np
 
 from spikevox_neuro.data.sequences import InputSequence
 from spikevox_neuro.energy.cost import cost
-from spikevox_neuro.energy.on_chip import on_chip
+from spikevox_neuro.energy.on_chip import on_chip, per_inference
 from spikevox_neuro.errors import PlacementError
 from spikevox_neuro.ir.activity import Activity
 from spikevox_neuro.models.model import Model
 from spikevox_neuro.pipeline.backends import open_backend
-from spikevox_neuro.pipeline.counting import counted
+from spikevox_neuro.pipeline.counting import Tally, count_shard
 from spikevox_neuro.pipeline.run import chunks
 from spikevox_neuro.profiles.hardware import Hardware
 
@@ -23,11 +24,32 @@ class Counts:
     activity: Activity
     perplexity: float | None
     output_error: float | None
+    accuracy: float | None
+    samples: int
+
+
+@dataclass(frozen=True)
+class ShardCounts:
+    tally: Tally
+    apart: Fraction | None = None
+    """Σ|difference| from the reference. As fractions, the shards' sums add up in any order."""
+    size: Fraction = Fraction()
+
+    def merged(self, other: ShardCounts) -> ShardCounts:
+        apart = None if self.apart is None or other.apart is None else self.apart + other.apart
+        return ShardCounts(self.tally.merged(other.tally), apart, self.size + other.size)
+
+    def whole(self) -> Counts:
+        run, error = self.tally.whole(), None
+        if self.apart is not None:
+            error = float(self.apart / self.size if self.size else self.apart > 0)
+        scored = run.score
+        return Counts(run.activity, scored.perplexity, error, scored.accuracy, scored.sequences)
 
 
 @dataclass(frozen=True)
 class Point:
-    """One row of the table. Counts are for a token; times and energies are upper ends."""
+    """A row of the table. Counts are for a token or step; times and energies are upper ends."""
 
     model: str
     weight_bits: int
@@ -52,27 +74,40 @@ class Point:
     note: str | None = None
     """Why it does not fit, or what has no price."""
     pareto: bool = False
+    accuracy: float | None = None
+    inference_energy_pj: float | None = None
+    inference_latency_ns: float | None = None
 
     @property
     def loss(self) -> float | None:
+        if self.accuracy is not None:
+            return 1 - self.accuracy
         return self.output_error if self.perplexity is None else self.perplexity
 
 
-def count(model: Model, lines: list[InputSequence], reference: Model | None) -> Counts:
-    with open_backend(model) as backend:
-        run = counted(model, backend, lines)
-    error = None if reference is None else _output_error(model, reference, lines)
-    return Counts(run.activity, run.score.perplexity, error)
+def count(
+    model: Model, lines: list[InputSequence], start: int, reference: Model | None
+) -> ShardCounts:
+    tally = count_shard(model, lines, start)
+    if reference is None:
+        return ShardCounts(tally)
+    return ShardCounts(tally, *map(Fraction, _output_error(model, reference, lines)))
 
 
 def price(point: Point, model: Model, counts: Counts, hardware: Hardware) -> Point:
     point = replace(point, perplexity=counts.perplexity, output_error=counts.output_error)
+    point = replace(point, accuracy=counts.accuracy)
     method = point.placement if hardware.cores and model.graph else "order"
     try:
         priced = cost(model, counts.activity, hardware, method)
     except PlacementError as error:
         return replace(point, note=str(error))
     chip = on_chip(priced.placement, priced.chip)
+    if not model.reads_tokens:
+        own = per_inference(chip, counts.activity.steps, counts.samples)
+        point = replace(
+            point, inference_energy_pj=own.energy_pj, inference_latency_ns=own.latency_ns
+        )
     return replace(
         point,
         acs=priced.ours.total.acs,
@@ -91,7 +126,9 @@ def price(point: Point, model: Model, counts: Counts, hardware: Hardware) -> Poi
     )
 
 
-def _output_error(model: Model, reference: Model, lines: list[InputSequence]) -> float:
+def _output_error(
+    model: Model, reference: Model, lines: list[InputSequence]
+) -> tuple[float, float]:
     apart = size = 0.0
     with open_backend(model) as ours, open_backend(reference) as theirs:
         runs = (chunks(b, lines, ours.outputs, _STEPS_AT_ONCE) for b in (ours, theirs))
@@ -99,4 +136,4 @@ def _output_error(model: Model, reference: Model, lines: list[InputSequence]) ->
             for name, values in wanted.values.items():
                 apart += float(np.abs(got.values[name] - values).sum(dtype=float))
                 size += float(np.abs(values).sum(dtype=float))
-    return apart / size if size else float(apart > 0)
+    return apart, size

@@ -2,17 +2,17 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import chain, pairwise, product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from spikevox_neuro.converters.lowering.spike_coding import spike_coded
-from spikevox_neuro.data.sequences import InputSequence, from_files
+from spikevox_neuro.data.sequences import InputSequence, Steps, from_files
 from spikevox_neuro.defaults import LEVELS
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.linear import WEIGHT_BITS
@@ -20,12 +20,12 @@ from spikevox_neuro.models.loading import is_nir
 from spikevox_neuro.models.model import Model
 from spikevox_neuro.pipeline.cluster import Workers, workers_at
 from spikevox_neuro.pipeline.convert import converted, with_weight_bits
-from spikevox_neuro.pipeline.counting import portable
+from spikevox_neuro.pipeline.counting import portable, shards
 from spikevox_neuro.pipeline.examples import example_lines
 from spikevox_neuro.pipeline.load import open_model
 from spikevox_neuro.pipeline.sweep.cache import SweepCache, key_of
 from spikevox_neuro.pipeline.sweep.grid import Grid
-from spikevox_neuro.pipeline.sweep.points import Point, count, price
+from spikevox_neuro.pipeline.sweep.points import Counts, Point, ShardCounts, count, price
 from spikevox_neuro.profiles.hardware import Hardware
 from spikevox_neuro.profiles.loader import load_hardware
 
@@ -41,6 +41,8 @@ class Sweep:
     priced: int
     notes: list[str]
     """What was assumed when the models were read."""
+    reads_tokens: bool = True
+    """Whether any model does. If none does, reports speak of steps and inferences."""
 
 
 class _GridModel:
@@ -49,8 +51,9 @@ class _GridModel:
     def __init__(self, source: str, grid: Grid) -> None:
         nir = (grid.dt, grid.input_type, grid.inputs) if is_nir(source) else (None, None, None)
         self.model, self._grid = open_model(source, None, None, *nir), grid
-        file = self.model.path or (Path(source) if Path(source).is_file() else source)
-        next(self._given() or iter(()), None)  # so that the wrong input is refused before any work
+        file = self.model.path or (Path(source) if Path(source).exists() else source)
+        first = next(self._given(quiet=False) or iter(()), None)  # wrong input is refused at once
+        self._labelled = isinstance(first, Steps) and first.label is not None
         self.key = key_of(file, *nir, grid.text, 0, grid.ids, 0, grid.inputs, grid.sequence_length)
 
     def designs(self) -> Iterator[tuple[int, str]]:
@@ -73,21 +76,28 @@ class _GridModel:
     def portable(self) -> Model:
         return portable(converted(self.model))
 
+    def lines(self) -> Iterable[InputSequence]:
+        """A file is read anew for each design, so that it is never held whole."""
+        return self._given(quiet=True) or self._examples
+
     @cached_property
-    def lines(self) -> list[InputSequence]:
-        return list(self._given() or example_lines(self.model)[1])
+    def _examples(self) -> list[InputSequence]:
+        return example_lines(self.model)[1]
 
     @property
     def loss_group(self) -> object:
-        """Equal for models whose losses can be compared: they predict the same tokens."""
+        """Equal for models whose losses can be compared: of the same tokens, or the same labels."""
+        if self._labelled:
+            return "labels"
         if self.model.reads_tokens:
             tokenizer = self.model.tokenizer
             return tokenizer.definition if tokenizer else self.model.vocabulary
         return self.key
 
-    def _given(self) -> Iterator[InputSequence] | None:
+    def _given(self, quiet: bool) -> Iterator[InputSequence] | None:
         grid = self._grid
-        return from_files(self.model, grid.text, grid.ids, grid.inputs, grid.sequence_length)
+        files = grid.text, grid.ids, grid.inputs
+        return from_files(self.model, *files, grid.sequence_length, quiet)
 
 
 @dataclass(frozen=True)
@@ -113,8 +123,7 @@ def sweep(
     left = sum(len(design.points) for design in designs) - len(done)
     ended = iter(range(1, len(uncounted) + left + 1))
     with workers_at(scheduler) as workers:
-        runs = ((key, _run_of(design)) for key, design in uncounted.items())
-        for key, counts in workers.results(count, runs):
+        for key, counts in _counted(uncounted.values(), workers):
             cache.keep_counts(key, counts)
             report(next(ended), len(uncounted) + left)
         for key, point in workers.results(price, _pricings(unpriced, set(done), cache, workers)):
@@ -127,9 +136,10 @@ def sweep(
     for keys in groups.values():
         for key, best in zip(keys, _on_front([done[key] for key in keys]), strict=True):
             done[key] = replace(done[key], pareto=best)
-    models = (design.subject.model for design in designs)
+    models = [design.subject.model for design in designs]
     notes = [*dict.fromkeys(f"{model.name}: {note}" for model in models for note in model.notes)]
-    return Sweep(1, [done[key] for d in designs for key in d.points], len(uncounted), left, notes)
+    points = [done[key] for design in designs for key in design.points]
+    return Sweep(1, points, len(uncounted), left, notes, any(m.reads_tokens for m in models))
 
 
 def _designs(grid: Grid) -> list[_Design]:
@@ -150,10 +160,29 @@ def _designs(grid: Grid) -> list[_Design]:
     return designs
 
 
-def _run_of(design: _Design) -> tuple[Any, ...]:
+def _counted(designs: Iterable[_Design], workers: Workers) -> Iterator[tuple[str, Counts]]:
+    """Each design's counts, once all of its shards are in."""
+    so_far: dict[str, ShardCounts] = {}
+    steps: dict[str, int] = {}
+    calls = (call for design in designs for call in _shard_calls(design, workers))
+    for (key, all_steps), part in workers.results(count, calls):
+        so_far[key] = so_far[key].merged(part) if key in so_far else part
+        steps[key] = all_steps or steps.get(key, 0)
+        if so_far[key].tally.score.tokens == steps[key]:
+            yield key, so_far.pop(key).whole()
+
+
+def _shard_calls(
+    design: _Design, workers: Workers
+) -> Iterator[tuple[tuple[str, int], tuple[Any, ...]]]:
+    """The key of the last call has the steps of the whole input, and the others have 0."""
     subject = design.subject
-    reference = None if subject.model.reads_tokens else subject.portable
-    return subject.built(design.bits, design.coding), subject.lines, reference
+    model = workers.shared(subject.built(design.bits, design.coding))
+    reference = None if subject.model.reads_tokens else workers.shared(subject.portable)
+    parts = chain(shards(subject.model, subject.lines()), [(0, [])])
+    for (start, shard), (_, following) in pairwise(parts):
+        all_steps = 0 if following else start + sum(map(len, shard))
+        yield (design.key, all_steps), (model, shard, start, reference)
 
 
 def _pricings(
