@@ -10,7 +10,7 @@ BUNDLED = Path(__file__).parent / "bundled"
 
 Architecture = Literal["spikegpt", "spike-driven", "rwkv", "dense"]
 """The families of language model, which `train` can make."""
-Dialect = Literal["run", "train"]
+Dialect = Literal["run", "train", "rwkv"]
 Coding = Literal["graded", "spikes"]
 InputType = Literal["spikes", "counts", "real"]
 PlacementMethod = Literal["order", "cores", "latency", "random"]

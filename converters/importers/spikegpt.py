@@ -1,15 +1,14 @@
-"""Importing the SpikeGPT authors' checkpoints."""
+"""Importing the checkpoints of SpikeGPT's authors and of RWKV-4's, which have the same names."""
 
-import pickle
 import re
-import warnings
-from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from spikevox_neuro.converters.importers.rwkv import check_version, rescaled
+from spikevox_neuro.converters.importers.weight_files import as_floats, read_saved
 from spikevox_neuro.converters.lowering.quantise import Floats
 from spikevox_neuro.defaults import Dialect
 from spikevox_neuro.errors import InputError
@@ -19,7 +18,6 @@ _RESCALE_EVERY = 6
 _MAX_NESTING = 2
 _WRAPPERS = re.compile(r"\b(_orig_mod|_forward_module|_\w+_wrapped_module)\.")
 """What torch.compile, Lightning, FSDP and activation checkpointing put into a weight's name."""
-_RESCALED = re.compile(r"blocks\.(\d{1,3})\.(att\.output|ffn\.value)\.weight")
 
 
 def read_checkpoint(
@@ -28,57 +26,42 @@ def read_checkpoint(
     """The model's sizes, taken from its weights; those weights; and the dialect.
 
     The authors' inference script (`run`) and training code (`train`) compute different functions
-    from one file. The default is `run`, or `train` for ffnPre files, which only it can load.
+    from one file. The default is `run`, or `train` for ffnPre files, which only it can load. The
+    dialect `rwkv` has no neurons.
     """
     weights = _tensors(path)
+    check_version(weights, str(path))
     ffn_pre = "blocks.0.ffnPre.key.weight" in weights
     if ffn_pre and dialect == "run":
         raise InputError(f"{path} has an ffnPre block, which exists only in the dialect train.")
     dialect = dialect or ("train" if ffn_pre else "run")
     for name in ("emb.weight", "blocks.0.ffn.key.weight"):
         if name not in weights or weights[name].ndim != 2:
-            raise InputError(f"{path} is not a SpikeGPT checkpoint: it has no matrix {name}.")
+            kind = "an RWKV-4" if dialect == "rwkv" else "a SpikeGPT"
+            beside = (path.parent / "config.json").is_file()
+            raise InputError(
+                f"{path} is not {kind} checkpoint: it has no matrix {name}."
+                + " For a Hugging Face model, give its folder." * beside
+            )
     vocabulary, width = weights["emb.weight"].shape
+    characters = vocabulary == _CHARACTER_VOCABULARY
     sizes = {
         "vocabulary": vocabulary,
         "width": width,
         "layers": len({name.split(".")[1] for name in weights if name.startswith("blocks.")}),
         "hidden": len(weights["blocks.0.ffn.key.weight"]),
-        "binary_embedding": dialect == "train" or vocabulary == _CHARACTER_VOCABULARY,
+        "binary_embedding": dialect == "train" or (dialect == "run" and characters),
         "halve_every": _RESCALE_EVERY if dialect == "run" else None,
         "ffn_pre": ffn_pre,
     }
-    for name in weights:
-        if dialect == "run" and (match := _RESCALED.fullmatch(name)):
-            weights[name] = weights[name] / 2 ** (int(match[1]) // _RESCALE_EVERY)
-    return sizes, weights, dialect
+    return sizes, rescaled(weights, _RESCALE_EVERY) if dialect == "run" else weights, dialect
 
 
 def _tensors(path: Path) -> dict[str, Floats]:
-    try:
-        # torch warns of odd pickles just before it refuses them. Trainers save their arguments.
-        with (
-            warnings.catch_warnings(action="ignore"),
-            torch.serialization.safe_globals([Namespace]),
-        ):
-            saved = torch.load(path, map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError:
-        raise InputError(
-            f"{path} is not a file of plain weights. Nothing in it was run. "
-            "Save a model with torch.save(model.state_dict(), …)."
-        ) from None
-    except Exception as error:  # a damaged archive fails in a dozen ways
-        cause = str(error).split(". ")[0] or type(error).__name__
-        raise InputError(f"{path} is truncated or not a PyTorch checkpoint: {cause}.") from None
-    found = dict(_state_dicts(saved, set()))
+    found = dict(_state_dicts(read_saved(path), set()))
     if len(found) > 1:
         raise InputError(f"{path} holds several models ({', '.join(found)}). Save one by itself.")
-    content = next(iter(found.values()), {})
-    if not all(isinstance(v, torch.Tensor) and not v.is_sparse for v in content.values()):
-        raise InputError(f"{path} is not a SpikeGPT checkpoint: it holds no plain state dict.")
-    if sum(value.numel() for value in content.values()) > 2 * path.stat().st_size:
-        raise InputError(f"{path} claims more weights than it holds.")
-    return {name: value.detach().float().contiguous().numpy() for name, value in content.items()}
+    return as_floats(next(iter(found.values()), {}), path)
 
 
 def _state_dicts(saved: object, seen: set[int], *keys: str) -> Iterator[tuple[str, dict[str, Any]]]:

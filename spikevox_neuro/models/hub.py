@@ -1,15 +1,15 @@
 """Files from the Hugging Face hub, by a name such as `owner/model` or `owner/model:file`."""
 
+import fnmatch
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from fnmatch import fnmatch
 from pathlib import Path
 
 from spikevox_neuro.errors import InputError
 
 _NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(.+))?")
-_FILE_SUFFIXES = (".pth", ".pt", ".bin", ".ckpt", ".h5", ".json", ".nir")
+_FILE_SUFFIXES = (".pth", ".pt", ".bin", ".ckpt", ".h5", ".json", ".nir", ".net", ".safetensors")
 _ANSWER_S = 10
 
 
@@ -30,14 +30,13 @@ def download_once(repository: str, file: str, revision: str | None = None) -> Pa
         return Path(huggingface_hub.hf_hub_download(repository, file, revision=revision))
 
 
-def download(name: str, pattern: str) -> Path:
-    """The named file, or else the repository's only file that matches `pattern`."""
+def download(name: str, pattern: str, files: Iterable[str] | None = None) -> Path:
+    """The named file, or else the only one that matches `pattern` of the repository's `files`."""
     import huggingface_hub
 
     repository, _, file = name.partition(":")
     if not file and "*" in pattern:
-        with _explaining(name):
-            found = _listed(repository, pattern)
+        found = fnmatch.filter(listed(name, pattern) if files is None else files, pattern)
         if len(found) != 1:
             raise InputError(f"{name} has {len(found)} {pattern} files; name one as {name}:FILE.")
         file = found[0]
@@ -45,23 +44,25 @@ def download(name: str, pattern: str) -> Path:
         return Path(huggingface_hub.hf_hub_download(repository, file or pattern))
 
 
-def _listed(repository: str, pattern: str) -> list[str]:
-    """The matching files. Like a download, it falls back on the cache if the hub fails."""
+def listed(repository: str, *wanted: str) -> list[str]:
+    """Its files. If the hub fails, those in the cache, provided that one matches a `wanted`."""
     import huggingface_hub.constants
 
     cache = Path(huggingface_hub.constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
     kept = []
     if (main := cache / "refs" / "main").is_file():
         snapshot = cache / "snapshots" / main.read_text(encoding="utf-8")
-        kept = [path.relative_to(snapshot).as_posix() for path in snapshot.rglob(pattern)]
-    try:
-        if kept:  # a listing has no time limit, and a dead network may never answer
-            huggingface_hub.model_info(repository, timeout=_ANSWER_S)
-        return [f for f in huggingface_hub.list_repo_files(repository) if fnmatch(f, pattern)]
-    except Exception:
-        if kept:
-            return kept
-        raise
+        kept = [path.relative_to(snapshot).as_posix() for path in snapshot.rglob("*")]
+    usable = any(fnmatch.filter(kept, pattern) for pattern in wanted)
+    with _explaining(repository):
+        try:
+            if usable:  # a listing has no time limit, and a dead network may never answer
+                huggingface_hub.model_info(repository, timeout=_ANSWER_S)
+            return huggingface_hub.list_repo_files(repository)
+        except Exception:
+            if usable:
+                return kept
+            raise
 
 
 @contextmanager

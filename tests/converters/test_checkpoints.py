@@ -55,6 +55,7 @@ def test_every_command_says_which_dialect_was_assumed(spikevox, checkpoint, tmp_
     said = spikevox.stderr(*command.split(), checkpoint)
     assert "SpikeGPT in the dialect run (assumed" in said
     assert "RWKV-4" in said
+    assert "--dialect rwkv" in said
 
 
 def test_a_chosen_dialect_is_not_called_assumed(checkpoint):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,8 +11,11 @@ from types import SimpleNamespace
 import pytest
 import torch
 from huggingface_hub import constants, hf_api
+from pretrained import save_rwkv
 from safetensors.torch import save
+from support import random_weights
 
+from spikevox_neuro import api
 from spikevox_neuro.apps.speech.wav2vec import model as wav2vec
 from spikevox_neuro.apps.speech.wav2vec.model import ALPHABET, NAME, REVISION
 from spikevox_neuro.errors import InputError
@@ -141,6 +145,24 @@ def test_the_cache_does_not_choose_among_several_files_while_the_hub_answers(ser
     hub.download("a/two:m.pth", "*.pth")
     with pytest.raises(InputError, match="has 2"):
         hub.download("a/two", "*.pth")
+
+
+def test_a_name_is_a_checkpoint_or_an_rwkv_and_loads_offline(server, tmp_path, monkeypatch):
+    save_rwkv(tmp_path / "rwkv", shard="20KB")
+    torch.save(random_weights(), tmp_path / "m.pth")
+    files = {path.name: path.read_bytes() for path in (tmp_path / "rwkv").iterdir()}
+    server.models["a/rwkv", MAIN] = files | {"pytorch_model.bin": b"never fetched"}
+    server.models["a/gpt", MAIN] = files | {"config.json": b'{"model_type": "gpt2"}'}
+    checkpoint = (tmp_path / "m.pth").read_bytes()
+    server.models["a/spiking", MAIN] = {"config.json": b"{}", "m.pth": checkpoint}
+    for offline in False, True:
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", offline)
+        rwkv = api.load_model("a/rwkv")
+        assert (rwkv.name, rwkv.config.family, rwkv.tokenizer.size) == ("rwkv", "rwkv", 300)
+        assert api.load_model("a/spiking").config.family == "spikegpt"
+        with pytest.raises(InputError, match="not in the cache" if offline else "type gpt2"):
+            api.load_model("a/gpt")
+    assert not [path for path in server.asked if re.search(r"\.bin$|gpt/.*safetensors", path)]
 
 
 @pytest.fixture

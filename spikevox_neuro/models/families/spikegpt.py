@@ -1,5 +1,6 @@
 """RWKV-4 and SpikeGPT as released. The lowering follows `modules/spikegpt.py` line by line."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -18,6 +19,9 @@ from spikevox_neuro.models.families.stack import LanguageConfig
 if TYPE_CHECKING:
     from spikevox_neuro.models.modules.layers import BlockStack
 
+_NORM_EPS = 1e-5
+"""PyTorch's default, which the lowering of a norm takes."""
+
 
 @register_family
 class RWKVConfig(LanguageConfig):
@@ -30,6 +34,12 @@ class RWKVConfig(LanguageConfig):
     """The residual stream is halved after so many blocks."""
     ffn_pre: bool = False
     """Whether the first block has a second channel mix in place of its time mix."""
+    attention_width: int | None = Field(
+        default=None, ge=1, le=1 << 14, exclude_if=lambda width: width is None
+    )
+    """Of a time mix's keys and values, if that is not `width`."""
+    norm_eps: float = Field(default=_NORM_EPS, gt=0, le=1, exclude_if=lambda eps: eps == _NORM_EPS)
+    """Of the blocks' norms. As in transformers, the last norm keeps the default."""
 
     @classmethod
     def sized(cls, vocabulary: int, width: int, layers: int, experts: int = 1) -> Self:
@@ -66,13 +76,14 @@ def _build(b: LayerBuilder, config: RWKVConfig) -> None:
         x = b.embedding("emb.signs", (table >= 0).astype(np.float32))
     else:
         x = b.embedding("emb", table)
-    x = b.norm("blocks.0.ln0", x)
+    for_eps = math.sqrt(_NORM_EPS / config.norm_eps)  # scaling a norm's input changes only its eps
+    x = b.norm("blocks.0.ln0", x, for_eps)
     factor = 1.0  # halving the residual costs nothing: its next readers take it in
     for index in range(config.layers):
         block = b.block = f"blocks.{index}"
         first = "ffnPre" if config.ffn_pre and index == 0 else "att"
         for number, half in enumerate([first, "ffn"], 1):
-            h = b.norm(f"{block}.ln{number}", x, factor)
+            h = b.norm(f"{block}.ln{number}", x, factor * for_eps)
             y = (_time_mix if half == "att" else _channel_mix)(b, f"{block}.{half}", h, config)
             if config.spiking:
                 y = b.lif(f"{block}.lif{number}", y)

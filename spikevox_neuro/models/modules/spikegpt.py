@@ -30,6 +30,8 @@ class SpikeGPT(BlockStack):
         binary_embedding: bool,
         halve_every: int | None,
         ffn_pre: bool,
+        attention_width: int | None = None,
+        norm_eps: float = 1e-5,
     ) -> None:
         def halves(index: int) -> bool:
             return halve_every is not None and (index + 1) % halve_every == 0
@@ -37,8 +39,9 @@ class SpikeGPT(BlockStack):
         super().__init__()
         self.binary_embedding = binary_embedding
         self.emb = nn.Embedding(vocabulary, width)
+        sizes = width, attention_width or width, hidden
         self.blocks = nn.ModuleList(
-            Block(width, hidden, spiking, n == 0, ffn_pre, halves(n)) for n in range(layers)
+            Block(*sizes, spiking, n == 0, ffn_pre, halves(n), norm_eps) for n in range(layers)
         )
         self.ln_out = nn.LayerNorm(width)
         self.head = nn.Linear(width, vocabulary, bias=False)
@@ -50,13 +53,21 @@ class SpikeGPT(BlockStack):
 
 class Block(nn.Module):
     def __init__(
-        self, width: int, hidden: int, spiking: bool, first: bool, ffn_pre: bool, halves: bool
+        self,
+        width: int,
+        attention: int,
+        hidden: int,
+        spiking: bool,
+        first: bool,
+        ffn_pre: bool,
+        halves: bool,
+        eps: float,
     ) -> None:
         super().__init__()
-        self.ln0 = nn.LayerNorm(width) if first else None
-        self.ln1, self.ln2 = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.ln0 = nn.LayerNorm(width, eps) if first else None
+        self.ln1, self.ln2 = nn.LayerNorm(width, eps), nn.LayerNorm(width, eps)
         self.ffnPre = ChannelMix(width, hidden, spiking) if ffn_pre and first else None
-        self.att = TimeMix(width, spiking) if self.ffnPre is None else None
+        self.att = TimeMix(width, attention, spiking) if self.ffnPre is None else None
         self.ffn = ChannelMix(width, hidden, spiking)
         self.lif1 = LIFLayer() if spiking else None
         self.lif2 = LIFLayer() if spiking else None
@@ -76,15 +87,15 @@ class Block(nn.Module):
 
 
 class TimeMix(nn.Module):
-    def __init__(self, d: int, spiking: bool) -> None:
+    def __init__(self, d: int, inner: int, spiking: bool) -> None:
         super().__init__()
-        self.time_decay = starting_decay(d)
-        self.time_first = nn.Parameter(torch.full((d,), -0.5))
+        self.time_decay = starting_decay(inner)
+        self.time_first = nn.Parameter(torch.full((inner,), -0.5))
         self.time_mix_k, self.time_mix_v, self.time_mix_r = _mix(d), _mix(d), _mix(d)
-        self.key = nn.Linear(d, d, bias=False)
-        self.value = _strong_linear(d, d, spiking)
-        self.receptance = nn.Linear(d, d, bias=False)
-        self.output = _strong_linear(d, d, spiking)
+        self.key = nn.Linear(d, inner, bias=False)
+        self.value = _strong_linear(d, inner, spiking)
+        self.receptance = nn.Linear(d, inner, bias=False)
+        self.output = _strong_linear(inner, d, spiking)
         self.shift, self.wkv, self.gate = TokenShift(), WKVLayer(), nn.Sigmoid()
         self.mix_k, self.mix_v, self.mix_r, self.gated = Tap(), Tap(), Tap(), Tap()
 
