@@ -19,7 +19,7 @@ RunsOn = Literal["stock", "microcode", "host"]
 
 @dataclass(frozen=True)
 class OpSupport:
-    """Bits include the sign. Widths are of a synapse's sums, and of any other op's values and state."""
+    """Bits, with the sign, are of a synapse's sums, and of any other op's values and state."""
 
     runs_on: RunsOn
     bits: int

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import batched
+from itertools import batched, tee
 from pathlib import Path
 from typing import Any
 
@@ -183,3 +183,11 @@ def first_tokens(lines: Iterable[InputSequence], count: int) -> list[InputSequen
         if count <= 0:
             break
     return taken
+
+
+def with_opening(
+    lines: Iterable[InputSequence], count: int
+) -> tuple[list[InputSequence], Iterator[InputSequence]]:
+    """The first `count` steps, and a stream that still has them."""
+    lines, ahead = tee(lines)
+    return first_tokens(ahead, count), lines

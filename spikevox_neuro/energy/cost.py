@@ -83,7 +83,7 @@ def baseline_for(model: Model, given: Baseline | None) -> Baseline:
 def _firing_rate(workload: Workload) -> float | None:
     """Spikes per input of the blocks' projections or, if they read none, per neuron."""
     blocks = total(op.count for op in workload.ops if op.block != "head")
-    if not blocks.macs:
+    if blocks.synapses and not blocks.macs:
         return blocks.acs / block_synapses(workload)
     neurons = total(op.count for op in workload.ops if op.role == "neuron")
     return neurons.spikes / neurons.neuron_updates if neurons.neuron_updates else None

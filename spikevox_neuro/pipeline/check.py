@@ -13,6 +13,9 @@ from spikevox_neuro.files import read_settings, reading
 
 TOLERANCE = 0.02
 
+_NO_EFFECT = "description", "source", "grade", "stock_ops", "accumulator_bits", "state_bits"
+"""Keys of a hardware profile that change no figure."""
+
 _EXACT = ("cores", "chips")
 """One more of these is a regression, whatever the tolerance."""
 
@@ -152,6 +155,8 @@ def _difference(before: _Saved, now: _Saved) -> str | None:
     if before.hardware != now.hardware:
         return f"hardware is {before.hardware}, and the profile's is {now.hardware}"
     old, new = (dict(_figures(saved.hardware_figures)) for saved in (before, now))
+    if "input_sha256" not in before.model_fields_set:
+        old["cores.ops"] = new["cores.ops"] = None  # the profiles of 0.3.0 knew fewer ops
     for key in old | new:
         if old.get(key) != new.get(key):
             was, stands = (figures.get(key, "none") for figures in (old, new))
@@ -175,7 +180,7 @@ def _figures(table: object, *keys: str) -> Iterator[tuple[str, object]]:
         yield "cores.ops", sorted(map(str, table))
     else:
         for key, value in table.items() if isinstance(table, dict) else enumerate(table):
-            if key not in ("description", "source", "grade"):
+            if key not in _NO_EFFECT:
                 yield from _figures(value, *keys, str(key))
 
 

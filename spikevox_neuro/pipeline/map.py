@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from spikevox_neuro.converters.placement.search import check_method, memory_bound, place, usual_hops
+from spikevox_neuro.converters.placement.support import OpSupport, op_support
 from spikevox_neuro.converters.placement.tiling import RESOURCES, Use
 from spikevox_neuro.data.batches import Data, as_sequences
+from spikevox_neuro.data.sequences import with_opening
 from spikevox_neuro.defaults import HARDWARE
 from spikevox_neuro.energy.chip import chip_cost
 from spikevox_neuro.energy.on_chip import Inference, OnChip, on_chip, per_inference
@@ -20,6 +22,7 @@ from spikevox_neuro.pipeline.backends import open_backend
 from spikevox_neuro.pipeline.convert import converted
 from spikevox_neuro.pipeline.counting import counted
 from spikevox_neuro.pipeline.examples import example_lines
+from spikevox_neuro.pipeline.peaks import WATCHED_STEPS, sum_peaks
 from spikevox_neuro.profiles.loader import load_hardware
 
 
@@ -42,6 +45,7 @@ class CoreMap:
     limits: dict[str, int]
     per_core: list[Use]
     ops: list[OpSite]
+    support: dict[str, OpSupport]
     memory_bound: int
     """The cores that the placed weights alone would fill."""
     on_chip: OnChip | None = None
@@ -64,11 +68,13 @@ def map_model(
     graph = model.require_graph()
     traffic: dict[str, Any] = {}
     if lines is None and placement == "order":
-        chosen = place(graph, target)
+        chosen, peaks = place(graph, target), None
     else:
         given = example_lines(model)[1] if lines is None else lines
+        sequences = as_sequences(model, given, labelled=False)
+        opening, sequences = with_opening(sequences, WATCHED_STEPS)
         with open_backend(model) as backend:
-            run = counted(model, backend, as_sequences(model, given, labelled=False))
+            run, peaks = counted(model, backend, sequences), sum_peaks(graph, backend, opening)
         chosen = place(graph, target, placement, run.activity)
         chip = chip_cost(graph, chosen, run.activity, graph_workload(graph, run.activity))
         traffic = {"on_chip": on_chip(chosen, chip)}
@@ -94,6 +100,7 @@ def map_model(
         limits=target.limits(RESOURCES),
         per_core=chosen.cores,
         ops=ops,
+        support=op_support(graph, chosen, peaks),
         memory_bound=memory_bound(graph, chosen),
         **traffic,
     )

@@ -2,12 +2,12 @@
 
 import hashlib
 from contextlib import ExitStack
-from itertools import tee
 from pathlib import Path
 
 from spikevox_neuro.converters.placement.search import check_method, place
+from spikevox_neuro.converters.placement.support import op_support
 from spikevox_neuro.data.batches import Data, as_sequences
-from spikevox_neuro.data.sequences import InputSequence, digested, first_tokens
+from spikevox_neuro.data.sequences import InputSequence, digested, first_tokens, with_opening
 from spikevox_neuro.defaults import HARDWARE, LAVA_CHECK_TOKENS
 from spikevox_neuro.energy.baselines import Baseline
 from spikevox_neuro.energy.cost import baseline_for, cost
@@ -26,12 +26,13 @@ from spikevox_neuro.pipeline.cluster import workers_at
 from spikevox_neuro.pipeline.convert import converted
 from spikevox_neuro.pipeline.counting import counted, counted_by
 from spikevox_neuro.pipeline.examples import OWN_SAMPLES, example_lines
+from spikevox_neuro.pipeline.peaks import WATCHED_STEPS, sum_peaks
 from spikevox_neuro.pipeline.run import chunks
 from spikevox_neuro.profiles.hardware import Processor
 from spikevox_neuro.profiles.loader import load_hardware
 from spikevox_neuro.simulators.backend import Backend
 from spikevox_neuro.simulators.lava.install import lava_missing
-from spikevox_neuro.simulators.registry import model_on
+from spikevox_neuro.simulators.registry import backend_type, model_on
 
 _RASTER_TOKENS, _RASTER_NEURONS, _RASTER_LAYERS = 96, 48, 8
 _USUAL_CONTEXT = 8192
@@ -57,9 +58,8 @@ def profile(
     given = "the given tokens" if model.reads_tokens else "the given samples"
     source, lines = example_lines(model) if lines is None else (given, lines)
     digest = hashlib.sha256()
-    lines, ahead = tee(digested(as_sequences(model, lines), digest.update))
-    opening = first_tokens(ahead, max(lava_tokens, _RASTER_TOKENS))
-    del ahead  # or it would keep every later line in memory
+    lines = digested(as_sequences(model, lines), digest.update)
+    opening, lines = with_opening(lines, max(lava_tokens, _RASTER_TOKENS, WATCHED_STEPS))
     model = converted(model_on(model, backend) if backend else model)
     baseline, graph = baseline_for(model, baseline), model.graph
     # Where it needs no traffic it comes first, so that a model too large is refused at once.
@@ -73,6 +73,11 @@ def profile(
         else:
             raise InputError(f"A cluster runs the backend sim, not {running.name}.")
         raster = _raster(model, running, first_tokens(opening, _RASTER_TOKENS))
+        peaks = (
+            sum_peaks(graph, running, opening)
+            if graph and backend_type(running.name).integer
+            else None
+        )
         check = _lava_check(model, running, opening, lava_tokens)
     scored, activity = run.score, run.activity
     priced = cost(model, activity, target, placed, baseline)
@@ -97,12 +102,13 @@ def profile(
         tokens_per_s=scored.tokens_per_s,
         per_token=count,
         dense_per_token=priced.dense.total,
-        acs_per_synapse=count.acs / count.synapses,
+        acs_per_synapse=count.acs / count.synapses if count.synapses else 0,
         firing_rate=priced.firing_rate,
         views=priced.views,
         ratios={name: view.ratio for name, view in priced.views.items()},
         on_chip=chip,
         per_inference=None if model.reads_tokens else inference,
+        support=op_support(graph, priced.placement, peaks) if graph else {},
         lava_check=check,
         dense_by_context=_context_rows(baseline, target.processor),
         neurobench=metrics or None,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from spikevox_neuro.converters.placement.support import OpSupport
 from spikevox_neuro.energy.on_chip import Inference, OnChip
 from spikevox_neuro.energy.views import View
 from spikevox_neuro.ir.counts import Count
@@ -18,6 +19,7 @@ BASIS = {
     "per_inference": "estimated from counted events",
     "dense_by_context": "estimated",
     "neurobench": "counted",
+    "support": "counted from the ops' bounds, with seen_bits measured",
     "perplexity": "measured",
     "accuracy": "measured",
     "tokens_per_s": "measured",
@@ -100,6 +102,7 @@ class Profile:
     on_chip: OnChip
     per_inference: Inference | None
     """None for a language model."""
+    support: dict[str, OpSupport]
     lava_check: LavaCheck
     dense_by_context: list[ContextRow]
     neurobench: dict[str, Any] | None

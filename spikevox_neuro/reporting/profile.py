@@ -8,6 +8,7 @@ from spikevox_neuro.outputs import FileKind
 from spikevox_neuro.pipeline.profile_result import LavaCheck, Profile
 from spikevox_neuro.reporting.document import Heading, Part, Table, plot_files, write_report
 from spikevox_neuro.reporting.hardware import GRADES, figure_table, inference_table, timing_summary
+from spikevox_neuro.reporting.support import support_summary, support_table
 from spikevox_neuro.reporting.units import (
     accuracy_words,
     as_json,
@@ -75,6 +76,7 @@ def summary(profile: Profile) -> list[Part]:
         *(timing_summary(profile.on_chip, inference) if profile.on_chip.cores else []),
         *([inference_table(inference)] if inference else []),
         *_findings(profile),
+        *support_summary(profile.support),
         _lava_sentence(profile.lava_check, unit),
     ]
 
@@ -97,6 +99,7 @@ def write_profile(profile: Profile, folder: Path | str, more: Sequence[Part] = (
     causes = [[name.replace("_", " "), energy(pj)] for name, pj in chip.parts_pj.items()]
     parts += [
         Table(["Cause", f"estimated energy per {profile.unit}, upper end"], causes),
+        *support_table(profile.support),
         reason_table("On the host", chip.host_ops),
     ]
     if profile.neurobench:

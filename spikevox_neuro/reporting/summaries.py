@@ -8,6 +8,7 @@ from spikevox_neuro.pipeline.map import CoreMap
 from spikevox_neuro.reporting.document import Heading, Part, Table
 from spikevox_neuro.reporting.hardware import inference_table, timing_summary
 from spikevox_neuro.reporting.profile import reason_table
+from spikevox_neuro.reporting.support import support_summary, support_table
 from spikevox_neuro.reporting.units import duration, energy, extent, figure, share
 
 _WORST_LAYERS = 12
@@ -55,6 +56,7 @@ def map_summary(result: CoreMap) -> list[Part]:
         parts += timing_summary(chip, inference)
         parts += [inference_table(inference)] if inference else []
     reasons = {op.name: op.host_reason for op in result.ops if op.host_reason}
+    parts += [*support_summary(result.support), *support_table(result.support)]
     return [*parts, reason_table("On the host", reasons)]
 
 

@@ -167,3 +167,8 @@ def test_the_gate_of_the_manuals_workflow_passes_on_its_own_baseline(spikevox, s
     saved("baseline.json", lava(True))
     assert "Lava gives sim's" in spikevox(*re.search("run: spikevox (check .*)", page)[1].split())
     assert ElementTree.parse("report/check.xml").getroot().get("failures") == "0"
+
+
+def test_a_profile_of_the_last_release_is_still_a_baseline(spikevox):
+    spikevox("profile", "--lava-tokens", 1, "--out", "now")
+    assert api.check("now", baseline=ROOT / "tests" / "formats" / "profile-1.json").passed
