@@ -22,7 +22,7 @@ def support_summary(support: Mapping[str, OpSupport]) -> list[Part]:
         said += f" Ops whose values can pass the chip's widths: {len(wide):,}."
         if watched := [op for op in wide if op.seen_bits]:
             passed = sum((op.seen_bits or 0) > (op.chip_bits or 0) for op in watched)
-            said += f" Of the {len(watched):,} synapses among them, {passed:,} did in this run's first steps."
+            said += f" Of the synapses among them, {passed:,} did so in this run's first steps."
     elif judged:
         said += " All values fit the chip's widths."
     return [said]
