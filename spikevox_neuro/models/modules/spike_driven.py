@@ -32,7 +32,7 @@ class SpikeDrivenLM(BlockStack):
         super().__init__()
         self.emb = nn.Embedding(vocabulary, width)
         self.blocks = nn.ModuleList(
-            Block(vocabulary, width, hidden, experts) for _ in range(layers)
+            SpikingBlock(vocabulary, width, hidden, experts) for _ in range(layers)
         )
         self.ln_out = _norm(width)
         self.head_in = GainNeuron(width, fan_out=vocabulary)
@@ -43,11 +43,14 @@ class SpikeDrivenLM(BlockStack):
         return logits
 
 
-class Block(nn.Module):
+class SpikingBlock(nn.Module):
     def __init__(self, vocabulary: int, width: int, hidden: int, experts: int) -> None:
         super().__init__()
         self.ln1, self.ln2 = _norm(width), _norm(width)
-        self.att, self.ffn = TimeMix(width), ChannelMix(vocabulary, width, hidden, experts)
+        self.att, self.ffn = (
+            SpikingTimeMix(width),
+            SpikingChannelMix(vocabulary, width, hidden, experts),
+        )
         self.sum1, self.sum2 = Tap(), Tap()
 
     def forward(self, x: Tensor, given: Tensor, state: State) -> Tensor:
@@ -56,7 +59,7 @@ class Block(nn.Module):
         return out
 
 
-class TimeMix(nn.Module):
+class SpikingTimeMix(nn.Module):
     def __init__(self, d: int) -> None:
         super().__init__()
         self.time_decay = starting_decay(d)
@@ -77,7 +80,7 @@ class TimeMix(nn.Module):
         return y
 
 
-class ChannelMix(nn.Module):
+class SpikingChannelMix(nn.Module):
     def __init__(self, vocabulary: int, d: int, hidden: int, experts: int) -> None:
         super().__init__()
         self.bank = Router(vocabulary, experts) if experts > 1 else None

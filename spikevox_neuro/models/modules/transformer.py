@@ -11,12 +11,12 @@ class Transformer(BlockStack):
     def __init__(self, vocabulary: int, width: int, layers: int, hidden: int, heads: int) -> None:
         super().__init__()
         self.emb = nn.Embedding(vocabulary, width)
-        self.blocks = nn.ModuleList(Block(width, hidden, heads) for _ in range(layers))
+        self.blocks = nn.ModuleList(TransformerBlock(width, hidden, heads) for _ in range(layers))
         self.ln_out = nn.LayerNorm(width)
         self.head = nn.Linear(width, vocabulary)
 
 
-class Block(nn.Module):
+class TransformerBlock(nn.Module):
     def __init__(self, width: int, hidden: int, heads: int) -> None:
         super().__init__()
         self.ln1, self.ln2 = nn.LayerNorm(width), nn.LayerNorm(width)
