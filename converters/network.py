@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from spikevox_neuro.converters.drives import Drive, Reals, Source, signal_of
+from spikevox_neuro.ir.recurrent import MESSAGE_SHIFT, SUM_SHIFT
 from spikevox_neuro.ir.signals import Signal
 from spikevox_neuro.ir.windows import Window
 
@@ -18,6 +19,8 @@ TOLERANCE = 1e-6
 
 Reset = Literal["none", "zero", "hold", "subtract"]
 """In the order of the op `Neuron`'s codes."""
+Mode = Literal["relu", "delta", "sigma"]
+"""In the order of the op `SigmaDelta`'s codes."""
 Signals = Mapping[str, Reals]
 
 
@@ -61,6 +64,33 @@ class Population:
 
 
 @dataclass(frozen=True)
+class ChangeCoder:
+    """The op `SigmaDelta` in a chip's own integers, which float64 holds, but without its bounds."""
+
+    drive: Drive
+    bias: Reals
+    threshold: Reals
+    first_sum: Reals
+    first_level: Reals
+    mode: Mode
+
+    @property
+    def sources(self) -> list[Source]:
+        return [term.source for term in self.drive.terms]
+
+    def step(self, signals: Signals, state: dict[str, Any]) -> Reals:
+        return self.respond(self.drive(signals), state)
+
+    def respond(self, x: Reals, state: dict[str, Any]) -> Reals:
+        total, level = state.get("sum", self.first_sum) + x, state.get("level", self.first_level)
+        one = 1 << SUM_SHIFT
+        active = x * one if self.mode == "delta" else np.maximum(0, total + self.bias * one)
+        change = (active - level) * (np.abs(active - level) >= self.threshold * one)
+        state["sum"], state["level"] = total, level + change
+        return np.asarray(total if self.mode == "sigma" else change // (1 << MESSAGE_SHIFT))
+
+
+@dataclass(frozen=True)
 class Pooling:
     source: Source
     window: Window
@@ -92,7 +122,7 @@ class Transposition:
         return x.reshape(len(x), self.rows, -1).swapaxes(1, 2).reshape(x.shape)
 
 
-Node = Population | Pooling | Transposition
+Node = Population | ChangeCoder | Pooling | Transposition
 
 
 @dataclass(frozen=True)

@@ -186,6 +186,11 @@ def random_graph(seed):
     constants |= {"threshold": draw(0, 9000, n), "reset": seed % 4, "at_once": seed // 4 % 2}
     out = Signal(n, "binary", 0, 1) if seed % 3 else Signal(n, "dense", -(1 << 21), 1 << 21)
     add(recurrent.Neuron, "neuron", [x], out, **constants)
+    constants = {"bias": draw(-1, 1, width), "threshold": draw(0, 2, width), "mode": seed % 3}
+    constants |= {"first_sum": draw(-9999, 9999, width), "first_level": draw(0, 9999, width)}
+    sums = Signal(width, "dense", -recurrent.SUM_MAX, recurrent.SUM_MAX)
+    out = sums if constants["mode"] == recurrent.SIGMA else tight(kind="graded")
+    add(recurrent.SigmaDelta, "changes", ["gated"], out, **constants)
     add(Output, "y", [synapse("y.sum", "lif", 5)], accumulator(5))
     assert {type(op) for op in ops.values()} == set(OP_TYPES.values())
     return Graph(ops.values())

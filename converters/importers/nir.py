@@ -20,6 +20,7 @@ from spikevox_neuro.converters.importers.builder import NetworkBuilder, Shape
 from spikevox_neuro.converters.importers.nir_nodes import LINEAR, NEURONS, PASSING, SNNTORCH_DT
 from spikevox_neuro.converters.network import (
     TOLERANCE,
+    ChangeCoder,
     FloatNetwork,
     Node,
     Population,
@@ -27,36 +28,21 @@ from spikevox_neuro.converters.network import (
 )
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.signals import MAX_WIDTH, Signal
-from spikevox_neuro.ir.storage import claimed_bytes, refuse_links
+from spikevox_neuro.ir.storage import refuse_outside_data
 
-_MAX_BYTES, _MAX_DELAY = 1 << 30, 64
+_MAX_DELAY = 64
 _MAX_NODES, _MAX_VALUES = 10_000, 1 << 24
-_GZIP_RATIO = 1100
-"""Just above the most that gzip, which NIR writes with, can shrink anything."""
 
 
 def read_nir(path: Path) -> Any:
     """The graph in a file. NIR's own type check is left out: it rejects some exporters' files."""
     try:
         with h5py.File(path, "r") as file:
-            _refuse_outside_data(file)
+            refuse_outside_data(file)
         return nir.read(path, type_check=False)
     except Exception as error:  # the library checks with assert, and lets any error through
         cause = " ".join(str(error).split()[:30]).rstrip(".") or "it holds an unknown kind of node"
         raise InputError(f"{path} is not a readable NIR file: {cause}.") from None
-
-
-def _refuse_outside_data(file: h5py.File) -> None:
-    refuse_links(file)
-    items: list[Any] = []
-    names: list[str] = []
-    file.visititems(lambda _, item: items.append(item))
-    file.visit_links(names.append)
-    if len(names) > len(items):  # NIR reads a group anew for each way that leads to it
-        raise InputError("it links to its own parts")
-    arrays = [item for item in items if isinstance(item, h5py.Dataset)]
-    if sum(claimed_bytes(array, _GZIP_RATIO) for array in arrays) > _MAX_BYTES:
-        raise InputError(f"its arrays pass {_MAX_BYTES >> 30} GB")
 
 
 def import_nir(graph: Any, dt: float, given: Signal, name: str) -> tuple[FloatNetwork, list[str]]:
@@ -269,7 +255,7 @@ class _Walk:
             inside = isinstance(node, Transposition) or source[0].startswith(f"{owner}.input")
             return source[0], max(source[1], int(owners.get(source[0]) in late and not inside))
 
-        if isinstance(node, Population):
+        if isinstance(node, Population | ChangeCoder):
             terms = merged(replace(term, source=timed(term.source)) for term in node.drive.terms)
             return replace(node, drive=replace(node.drive, terms=terms))
         return replace(node, source=timed(node.source))

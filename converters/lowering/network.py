@@ -23,7 +23,9 @@ from spikevox_neuro.converters.lowering.builder import GraphBuilder, int32
 from spikevox_neuro.converters.lowering.rounding import balanced
 from spikevox_neuro.converters.lowering.units import exponents, finest_scales, units
 from spikevox_neuro.converters.network import (
+    ChangeCoder,
     FloatNetwork,
+    Mode,
     Node,
     Pooling,
     Population,
@@ -42,7 +44,15 @@ from spikevox_neuro.ir.linear import (
     accumulator,
 )
 from spikevox_neuro.ir.op import Int32s
-from spikevox_neuro.ir.recurrent import DECAY_BITS, LIF, LIF_SHIFT, MEMBRANE_MAX, Neuron
+from spikevox_neuro.ir.recurrent import (
+    DECAY_BITS,
+    LIF,
+    LIF_SHIFT,
+    MEMBRANE_MAX,
+    SUM_MAX,
+    Neuron,
+    SigmaDelta,
+)
 from spikevox_neuro.ir.signals import INT16_MAX, INT32_MAX, Signal
 from spikevox_neuro.ir.windows import Conv, MaxPool, SumPool, Transpose
 
@@ -83,7 +93,9 @@ class _Lowering(GraphBuilder):
         elif isinstance(node, Pooling):
             kind, x = MaxPool if node.kind == "max" else SumPool, self.delayed(node.source)
             self.add(kind, name, [x], out, "pooling", geometry=node.window.table)
-        elif _is_relay(node):
+        elif isinstance(node, ChangeCoder):
+            self._change_coder(name, node, out)
+        elif _is_relay(node) and not self._network.integer:
             self._dendrite(name, name, node.drive, np.full(out.width, out.scale), out)
         else:
             self._neurons(name, node, out)
@@ -113,6 +125,9 @@ class _Lowering(GraphBuilder):
             if not all(np.isfinite(own).all() for own in values):
                 raise ConversionError(f"Layer {name} holds NaN or infinite values.")
             return Signal(size, "binary", 0, 1) if node.spiking else self._potential(node)
+        if isinstance(node, ChangeCoder):
+            sums = Signal(size, "dense", -SUM_MAX, SUM_MAX)
+            return sums if node.mode == "sigma" else Signal(size, "graded")
         x = replace(self._signal_of(node.source[0]), width=size)
         if isinstance(node, Transposition) or node.kind == "max":
             return x
@@ -128,7 +143,7 @@ class _Lowering(GraphBuilder):
             x = self._signal_of(term.source[0])
             drive = drive + np.resize(abs(term.columns).sum(axis=0), len(drive)) * x.peak * x.scale
         most = max(float(drive.max()), float(np.abs(p.leak).max()), 1e-30)
-        if _is_relay(p):
+        if _is_relay(p) and not self._network.integer:
             return Signal(len(drive), scale=most / INT16_MAX)
         with np.errstate(divide="ignore", invalid="ignore"):
             bound = float(np.nan_to_num((drive / p.du + np.abs(p.leak)) / p.dv, posinf=1e99).max())
@@ -164,6 +179,14 @@ class _Lowering(GraphBuilder):
             role = "neuron" if p.spiking else "readout"
             self.add(Neuron, name, [x], out, role, **constants, **reset)
 
+    def _change_coder(self, name: str, node: ChangeCoder, out: Signal) -> None:
+        unit, sums = np.ones(out.width), accumulator(out.width)
+        x = self._dendrite(f"{name}.drive", name, node.drive, unit, sums)
+        fields = "bias", "threshold", "first_sum", "first_level"
+        constants = {field: int32(getattr(node, field)) for field in fields}
+        mode = get_args(Mode).index(node.mode)
+        self.add(SigmaDelta, name, [x], out, "neuron", mode=mode, **constants)
+
     def _units(self, p: Population) -> tuple[Reals, Reals, Any]:
         """For one place, if all places are alike, as they mostly are after a convolution."""
         terms, size = p.drive.terms, len(p.dv)
@@ -185,6 +208,8 @@ class _Lowering(GraphBuilder):
     def _dendrite(self, name: str, layer: str, drive: Drive, unit: Reals, out: Signal) -> str:
         """The drive in multiples of `unit`."""
         gains = dict(self._term(layer, term, unit) for term in drive.terms)
+        if self._network.integer and self._is_direct(drive.terms[0]):
+            return next(iter(gains))  # a chip's input layer, whose values the host writes into it
         while len(pending := list(gains)) > 2:  # an affine op has at most two inputs
             pair, partial = {x: gains.pop(x) for x in pending[:2]}, f"{layer}.drive{len(gains)}"
             self.integer_affine(partial, pair, 0, accumulator(out.width), "dendrite")
@@ -206,6 +231,8 @@ class _Lowering(GraphBuilder):
         least = 0 if self._network.integer and self._bits == WEIGHT_BITS else -_GAIN_BITS
         # A chip's own integers reach −128.
         fitting = finest_scales(matrix if least else matrix - matrix.minimum(0) / 128, self._bits)
+        if not least:  # and share one exponent
+            fitting = np.full_like(fitting, fitting.max())
         scales = finest * np.exp2(np.maximum(exponents(fitting / finest), least))
         return self._synapse(layer, x, term, matrix, scales), np.resize(
             scales, len(unit)

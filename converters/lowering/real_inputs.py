@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spikevox_neuro.converters.drives import Term
-from spikevox_neuro.converters.network import FloatNetwork, Node, Population
+from spikevox_neuro.converters.network import FloatNetwork, Node, Pooling, Population, Transposition
 from spikevox_neuro.defaults import InputType
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.signals import INT16_MAX, Signal
@@ -79,7 +79,7 @@ def _input_copies(network: FloatNetwork) -> dict[str, Node]:
     """The nodes that only rearrange or pool the inputs."""
     found: dict[str, Node] = {}
     for name, node in network.nodes.items():
-        if not isinstance(node, Population) and node.source in [
+        if isinstance(node, Pooling | Transposition) and node.source in [
             (x, 0) for x in (*network.inputs, *found)
         ]:
             found[name] = node

@@ -11,6 +11,7 @@ from spikevox_neuro.ir.nonlinear import CENTRE_BITS, LEVEL_BITS, ROOT_BITS, ROOT
 from spikevox_neuro.ir.recurrent import (
     AVERAGE_BITS,
     DECAY_BITS,
+    DELTA,
     EXPONENT_BITS,
     EXPONENT_FLOOR,
     GAP_BITS,
@@ -18,8 +19,12 @@ from spikevox_neuro.ir.recurrent import (
     HOLD,
     LIF_SHIFT,
     MEMBRANE_MAX,
+    MESSAGE_SHIFT,
     SHARE_BITS,
+    SIGMA,
     SUBTRACT,
+    SUM_MAX,
+    SUM_SHIFT,
     ZERO,
 )
 from spikevox_neuro.simulators.kernels.compiling import Array, Instruction, kernel
@@ -181,6 +186,22 @@ def neuron(op: Instruction, y: Array, a: Array, c: Array, state: Array) -> None:
         v = 0 if at_once & fired & (zero | hold) else v
         v = min(limit, v - level * (at_once & subtract) * (np.int64(fired) - was))
         state[j], volts[j], y[j] = u, v, fired if spiking else v
+
+
+@kernel
+def sigma_delta(op: Instruction, y: Array, a: Array, c: Array, state: Array) -> None:
+    """The state holds the sum and the level less their first values, so that a fresh one is 0."""
+    n, low, high, mode = len(y), op.low, op.high, op.p
+    threshold, first_sum, first_level, levels = c[n:], c[2 * n :], c[3 * n :], state[n:]
+    for j in range(n):
+        total = min(SUM_MAX, max(-SUM_MAX, first_sum[j] + state[j] + a[j]))
+        state[j] = total - first_sum[j]
+        active = a[j] << SUM_SHIFT if mode == DELTA else max(0, total + (c[j] << SUM_SHIFT))
+        change = active - first_level[j] - levels[j]
+        change *= abs(change) >= threshold[j] << SUM_SHIFT
+        sent = min(high, max(low, change >> MESSAGE_SHIFT))
+        levels[j] += change - ((change >> MESSAGE_SHIFT) - sent << MESSAGE_SHIFT)
+        y[j] = total if mode == SIGMA else sent
 
 
 @kernel

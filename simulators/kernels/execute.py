@@ -110,6 +110,8 @@ def _run_steps(op: Instruction, memory: Memory, first: int, last: int) -> None:
             windows.transpose(op, y, a)
         elif code == instruction.NEURON:
             elementwise.neuron(op, y, a, c, state)
+        elif code == instruction.SIGMADELTA:
+            elementwise.sigma_delta(op, y, a, c, state)
         elif code == instruction.OUTPUT:
             elementwise.copy(y, a)
         elif code == instruction.RECALL:

@@ -22,11 +22,12 @@ import numpy as np
     DELAY,
     LIF,
     NEURON,
+    SIGMADELTA,
     WKV,
     RECALL,
     LATCH,
     TALLY,
-) = range(22)
+) = range(23)
 
 TALLY_EVENTS, TALLY_COUNTS, TALLY_BITS = range(3)
 

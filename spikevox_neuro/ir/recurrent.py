@@ -1,7 +1,8 @@
-"""Ops with a memory: the LIF neuron and RWKV's weighted average."""
+"""Ops with a memory: neurons and RWKV's weighted average."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,10 @@ LIF_SHIFT, DECAY_BITS, MEMBRANE_MAX = 6, 12, (1 << 23) - 1
 """Loihi's fixed-point format, as Lava's bit-accurate LIF model has it."""
 
 NO_RESET, ZERO, HOLD, SUBTRACT = range(4)
+
+RELU, DELTA, SIGMA = range(3)
+MESSAGE_SHIFT, SUM_SHIFT, SUM_MAX = 6, 12, (1 << 30) - 1
+"""Lava's SigmaDelta with a `state_exp` and a `spike_exp` of 6, as lava-dl builds it."""
 
 EXPONENT_BITS, SHARE_BITS, AVERAGE_BITS = 20, 24, 15
 """Fraction bits of WKV's exponent, of a share of the weight, and of its running average."""
@@ -118,6 +123,46 @@ class Neuron(Soma):
         self.require_narrow(inputs)
         potential = self.out.kind == "dense" and self.out.low == -self.out.high < 0
         self.require(self.out.kind == "binary" or potential, "gives spikes or a signed potential")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SigmaDelta(Soma):
+    """A neuron that sums the changes that it is sent, and sends the changes of its activation.
+
+    s = saturate(s + x)
+    a = max(0, s + 4096 · bias)
+    y = clip((a − level) >> 6), and then level = a,      if |a − level| ≥ 4096 · threshold; else 0
+
+    `level` is the activation that was last sent. What the clip holds back is left out of it, and
+    so is sent later. Short of that, this equals Lava's fixed-point SigmaDelta bit for bit. The
+    `mode` DELTA has a = 4096 x, for an input layer, and SIGMA has y = s, for an output layer.
+    A fresh state has s = `first_sum` and level = `first_level`.
+    """
+
+    bias: Int32s = constant("channels", -INT16_MAX, INT16_MAX)
+    threshold: Int32s = constant("channels", 0, (1 << 17) - 1)
+    first_sum: Int32s = constant("channels", -SUM_MAX, SUM_MAX)
+    first_level: Int32s = constant("channels", 0, SUM_MAX)
+    mode: int = constant("scalar", RELU, SIGMA)
+
+    state_words = 2
+
+    @cached_property
+    def varying_constants(self) -> int:
+        """The first values are state, and are not read again."""
+        return sum(bool((own != own[0]).any()) for own in (self.bias, self.threshold))
+
+    def work(self, inputs: Sequence[Signal]) -> Work:
+        # The sum (3), the activation (2, or 1 for an input), and the change that is sent (6).
+        return Work(adds={RELU: 11, DELTA: 7, SIGMA: 3}[self.mode])
+
+    def check(self, inputs: Sequence[Signal]) -> None:
+        super().check(inputs)
+        if self.mode == DELTA:
+            self.require_narrow(inputs)
+        sums = replace(self.out, kind="dense", low=-SUM_MAX, high=SUM_MAX)
+        gives = self.out == sums if self.mode == SIGMA else self.out.kind == "graded"
+        self.require(gives, "gives graded spikes, or its 31-bit sum")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

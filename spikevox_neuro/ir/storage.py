@@ -21,6 +21,9 @@ from spikevox_neuro.outputs import FileKind, replacing
 _ENOUGH = ("v110", "v110")  # the oldest HDF5 format that stores small checksummed arrays compactly
 _MAX_REREADS = 8
 """Names can share one array, and so a small file could ask for any amount of memory."""
+_MAX_FOREIGN_BYTES = 1 << 30
+_GZIP_RATIO = 1100
+"""Just above the most that gzip, which other tools write with, can shrink anything."""
 
 
 class OpRecord(BaseModel):
@@ -112,6 +115,20 @@ def claimed_bytes(stored: h5py.Dataset, compression: int = 1) -> int:
     if stored.external or stored.is_virtual or claimed > compression * stored.id.get_storage_size():
         raise InputError(f"{stored.name.lstrip('/')} claims data that the file does not hold")
     return claimed
+
+
+def refuse_outside_data(file: h5py.File) -> None:
+    """Check another tool's file before any of it is read: it must hold all that it claims."""
+    refuse_links(file)
+    items: list[Any] = []
+    names: list[str] = []
+    file.visititems(lambda _, item: items.append(item))
+    file.visit_links(names.append)
+    if len(names) > len(items):  # a group is read anew for each way that leads to it
+        raise InputError("it links to its own parts")
+    arrays = [item for item in items if isinstance(item, h5py.Dataset)]
+    if sum(claimed_bytes(array, _GZIP_RATIO) for array in arrays) > _MAX_FOREIGN_BYTES:
+        raise InputError(f"its arrays pass {_MAX_FOREIGN_BYTES >> 30} GB")
 
 
 class Reader:

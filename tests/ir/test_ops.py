@@ -30,6 +30,14 @@ def test_a_synapse_is_the_exact_product(peak, random, active):
         )
 
 
+def test_a_change_too_large_for_one_message_is_sent_over_several_steps():
+    zeros = dict.fromkeys(["bias", "threshold", "first_sum", "first_level"], ints([0]))
+    out = Signal(1, "graded", -100, 100)
+    op = recurrent.SigmaDelta(name="n", inputs=("x",), out=out, mode=recurrent.RELU, **zeros)
+    sent = run(graph_around(op, Signal(1)), x=[64 * 250, 0, 0, 0, -64 * 400, 0, 0, 0])["y"]
+    assert sent.ravel().tolist() == [100, 100, 50, 0, -100, -100, -50, 0]
+
+
 def test_a_sum_that_could_wrap_is_refused():
     op = Synapse(
         name="s", inputs=("x",), out=accumulator(1), weights=np.full((517, 1), 127, np.int8)

@@ -243,6 +243,38 @@ def neuron_that_gives_its_potential():
     )
 
 
+def sigma_delta_with(mode, out):
+    # The first values differ between channels, but only set the state.
+    first = {"first_sum": ints([1, 2, 3, 4]), "first_level": ints([4, 3, 2, 1])}
+    constants = {"bias": same(1), "threshold": same(0), "mode": mode}
+    return counted(recurrent.SigmaDelta, out, X, **constants, **first)
+
+
+SUM, CHANGE = 1 + CLIP, 1 + 1 + 1 + 1 + CLIP
+"""s = saturate(s + x); and d = a − level, |d|, its compare, and clip(d >> 6)."""
+
+
+@by_hand("sigmadelta")
+def sigma_delta():
+    adds = N * (SUM + 2 + CHANGE)  # a = max(0, s + bias)
+    got = sigma_delta_with(recurrent.RELU, Signal(N, "graded"))
+    return got, Count(adds=adds, neuron_updates=N, state_bytes=N * 2 * 4 * 2)
+
+
+@by_hand("sigmadelta")
+def delta_alone():
+    got = sigma_delta_with(recurrent.DELTA, Signal(N, "graded"))  # a = x << 12
+    return got, Count(adds=N * (1 + CHANGE), neuron_updates=N, state_bytes=N * 2 * 4 * 2)
+
+
+@by_hand("sigmadelta")
+def sigma_alone():
+    got = sigma_delta_with(
+        recurrent.SIGMA, Signal(N, low=-recurrent.SUM_MAX, high=recurrent.SUM_MAX)
+    )
+    return got, Count(adds=N * SUM, neuron_updates=N, state_bytes=N * 2 * 4 * 2)
+
+
 LINE = windows.Window.over((1, N), 2)
 """Two taps over four inputs, at three places. The inputs reach 1, 2, 2 and 1 of them."""
 
