@@ -21,7 +21,7 @@ _COMMANDS = {
     "sweep": "Run a grid of models, weight bits, placements and hardware.",
     "check": "Check a profile against a baseline or a budget, for CI.",
     "hardware": "List, show or check hardware profiles.",
-    "export": "Write a model's integer graph as NIR.",
+    "export": "Write a model's integer graph as NIR or NetX.",
     "convert": "Turn a checkpoint into an integer graph.",
     "train": "Train a language model on a text file.",
     "run": "Measure a model's perplexity and speed.",
@@ -88,7 +88,7 @@ def main(context: click.Context) -> None:
     """Run spiking language models on simulated neuromorphic cores, and count their energy.
 
     MODEL is a bundled name (spikevox-lm, spikegpt-mini, dense-lm), a .h5 file, a SpikeGPT
-    checkpoint as a file or a Hugging Face name, or a .nir file with --dt.
+    checkpoint as a file or a Hugging Face name, a NetX .net file, or a .nir file with --dt.
     """
     if context.invoked_subcommand != "serve":
         context.with_resource(_notes_last())

@@ -34,16 +34,26 @@ def is_nir(source: str | Path) -> bool:
     return str(source).lower().endswith(".nir")
 
 
+def is_netx(source: str | Path) -> bool:
+    return str(source).lower().endswith(".net")
+
+
 def load_model(
     source: str | Path, dialect: Dialect | None = None, tokenizer: str | Path | None = None
 ) -> Model:
-    """Open a bundled name, a `.h5` file, a checkpoint, or a Hugging Face RWKV-4.
+    """Open a bundled name, a `.h5` or `.net` file, a checkpoint, or a Hugging Face RWKV-4.
 
     The last two may be on the hub.
     """
     name = str(source)
     if is_nir(name):
         raise InputError(f"{name} is a NIR graph, which is for run, profile, map and compare.")
+    if is_netx(name):
+        from spikevox_neuro.models.netx import netx_model
+
+        if dialect or tokenizer:
+            raise InputError("A NetX file has no dialect and no tokenizer.")
+        return log_notes(netx_model(Path(name)))
     if name in bundled_models():
         model = _from_file(name, BUNDLED / f"{name}.h5", dialect)
     elif hub.is_hub_name(name):

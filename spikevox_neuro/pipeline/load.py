@@ -16,7 +16,7 @@ from spikevox_neuro.data.survey import inspect_inputs
 from spikevox_neuro.defaults import Dialect
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.files import legible
-from spikevox_neuro.models.loading import is_nir, load_model, log_notes
+from spikevox_neuro.models.loading import is_netx, is_nir, load_model, log_notes
 from spikevox_neuro.models.model import Model
 
 
@@ -29,6 +29,8 @@ def open_model(
     inputs: Path | None = None,
 ) -> Model:
     """A NIR graph does not say what its inputs are, so the whole of `inputs` does."""
+    if is_netx(source) and not (dialect or tokenizer):
+        return _open_netx(Path(source), dt, input_type, inputs)
     if not is_nir(source):
         if dt is not None or input_type:
             raise InputError(f"--dt and --input-type are for a .nir file, which {source} is not.")
@@ -56,17 +58,55 @@ def open_model(
 
 
 def load_network(
-    source: Any, dt: float, input_type: str = "spikes", span: tuple[float, float] = (0, 1)
+    source: Any,
+    dt: float | None = None,
+    input_type: str = "spikes",
+    span: tuple[float, float] = (0, 1),
+    pipelined: bool = False,
 ) -> Model:
     """Import and convert a `.nir` file or a `nir.NIRGraph`, to run in steps of `dt` seconds.
 
-    Its inputs are `spikes`, `counts` or `real` values, the last two within `span`.
+    Its inputs are `spikes`, `counts` or `real` values, the last two within `span`. A `.net` file
+    needs no `dt`, and with `pipelined` each of its layers takes a step, as in lava-dl.
     """
+    if isinstance(source, str | Path) and is_netx(source):
+        return log_notes(_netx(Path(source), dt, input_type, span, pipelined))
+    if dt is None or pipelined:
+        raise InputError("A NIR graph needs its time step dt, and cannot be pipelined.")
     model, network = _imported(source, dt, input_type, span)
     if input_type == "real" and (warning := span_warning(network)):
         advice = "Clip outliers and narrow the span, or check against cpu."
         warnings.warn(f"The span {span} {warning}. {advice}", stacklevel=2)
     return log_notes(model)
+
+
+def _open_netx(path: Path, dt: float | None, input_type: str | None, inputs: Path | None) -> Model:
+    """Without input neurons, a NetX file does not say whether it reads spikes or counts."""
+    model = _netx(path, dt, "spikes", (0, 1))
+    if input_type or model.config.input.is_spikes:
+        seen, span, notes = inspect_inputs(inputs)
+        if (kind := input_type or ("spikes" if seen == "spikes" else "counts")) != "spikes":
+            model = _netx(path, dt, kind, span)
+            notes += ["Its inputs are taken to be counts; see --input-type."] * (not input_type)
+        model = replace(model, notes=(*model.notes, *notes))
+    return log_notes(model)
+
+
+def _netx(
+    path: Path,
+    dt: float | None,
+    input_type: str,
+    span: tuple[float, float],
+    pipelined: bool = False,
+) -> Model:
+    from spikevox_neuro.models.netx import netx_model
+
+    if input_type == "real":
+        raise InputError("A NetX network reads whole numbers, as spikes or counts.")
+    model = netx_model(path, input_signal(input_type, min(0, span[0]), max(0, span[1])), pipelined)
+    if input_type != "spikes" and not model.config.input.is_spikes:
+        raise InputError(f"{path} has input neurons, which say what its inputs are.")
+    return replace(model, dt=dt)
 
 
 def _imported(

@@ -16,7 +16,7 @@ from spikevox_neuro.data.sequences import InputSequence, Steps, from_files
 from spikevox_neuro.defaults import LEVELS
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.linear import WEIGHT_BITS
-from spikevox_neuro.models.loading import is_nir
+from spikevox_neuro.models.loading import is_netx, is_nir
 from spikevox_neuro.models.model import Model
 from spikevox_neuro.pipeline.cluster import Workers, workers_at
 from spikevox_neuro.pipeline.convert import converted, with_weight_bits
@@ -49,7 +49,8 @@ class _GridModel:
     """A model of the grid. It is converted only if something is left to do for it."""
 
     def __init__(self, source: str, grid: Grid) -> None:
-        nir = (grid.dt, grid.input_type, grid.inputs) if is_nir(source) else (None, None, None)
+        imported = is_nir(source) or is_netx(source)
+        nir = (grid.dt, grid.input_type, grid.inputs) if imported else (None, None, None)
         self.model, self._grid = open_model(source, None, None, *nir), grid
         file = self.model.path or (Path(source) if Path(source).exists() else source)
         first = next(self._given(quiet=False) or iter(()), None)  # wrong input is refused at once
