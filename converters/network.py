@@ -41,13 +41,15 @@ class Population:
     at_once: bool = True
     spiking: bool = True
     """Whether it sends its spikes, or else its potential."""
+    tie: float = TOLERANCE
+    """A potential within this share of the threshold equals it."""
 
     @property
     def sources(self) -> list[Source]:
         return [term.source for term in self.drive.terms]
 
     def step(self, signals: Signals, state: dict[str, Any]) -> Reals:
-        level, before = self.threshold * (1 + TOLERANCE), state.get("v", 0.0)
+        level, before = self.threshold * (1 + self.tie), state.get("v", 0.0)
         was = before > level
         u = (1 - self.du) * state.get("u", 0.0) + self.drive(signals)
         v = (1 - self.dv) * (before * ~was if self.reset == "zero" else before) + u + self.leak

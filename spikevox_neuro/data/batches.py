@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from spikevox_neuro.data.labels import class_indices, label_axis
 from spikevox_neuro.data.layout import ONE_STEP, as_steps, sample_axis
 from spikevox_neuro.data.npy import check_numbers
-from spikevox_neuro.data.sequences import InputSequence, from_inputs, sequence_of
+from spikevox_neuro.data.sequences import InputSequence, Steps, from_inputs, sequence_of
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.models.loading import NOTES
 from spikevox_neuro.models.model import Model
@@ -20,6 +20,7 @@ type Data = Any
 """Whatever `as_sequences` takes."""
 
 _INPUTS, _LABELS = "The array of inputs", "The array of labels"
+_EXAMPLE_SAMPLES = 64
 
 
 def as_sequences(model: Model, data: Data, labelled: bool = True) -> Iterator[InputSequence]:
@@ -33,6 +34,42 @@ def as_sequences(model: Model, data: Data, labelled: bool = True) -> Iterator[In
     return _Reader(model, labelled).read(data)
 
 
+def first_batch(data: Data) -> NDArray[Any]:
+    """The first inputs in `data`, [sample, …], for a module whose width is not yet known."""
+    inputs, labels = _first_inputs(data)
+    if _shape(inputs) is None:  # samples, which may differ in length
+        samples = [_array(sample, _INPUTS) for sample in inputs[:_EXAMPLE_SAMPLES]]
+        inputs = [sample for sample in samples if sample.shape == samples[0].shape]
+    batch, count = _array(inputs, _INPUTS), _shape(labels)
+    if batch.ndim < 2 or not batch.size or not np.isfinite(batch).all():
+        raise InputError(
+            f"An example is finite numbers [sample, step, …]; this has the shape {[*batch.shape]}."
+        )
+    padded = getattr(getattr(data, "collate_fn", None), "batch_first", True)
+    time_first = not padded or (count == batch.shape[1:2] != batch.shape[:1])
+    return batch.swapaxes(0, 1) if time_first else batch
+
+
+def _first_inputs(data: Data) -> tuple[Any, Any]:
+    """With their labels, if they are a batch that has any."""
+    if isinstance(data, Steps):
+        return [data.values], None
+    if isinstance(data, Mapping) and "inputs" in data:
+        return data["inputs"], data.get("labels")
+    if _is_pair(data):
+        return data[0], data[1]
+    if _shape(data) is not None:
+        return data, None
+    if isinstance(data, Iterable):
+        for item in () if isinstance(data, str | Mapping) else data:
+            return _first_inputs(item)
+    elif isinstance(data, Sized) and hasattr(data, "__getitem__"):
+        return [_first_inputs(data[i])[0] for i in range(min(len(data), _EXAMPLE_SAMPLES))], None
+    raise InputError(
+        f"A module needs arrays, a Dataset or a DataLoader; this {type(data).__name__} has none."
+    )
+
+
 class _Reader:
     def __init__(self, model: Model, labelled: bool) -> None:
         self._model, self._labelled = model, labelled
@@ -44,7 +81,7 @@ class _Reader:
     def read(self, data: Data, samples: int | None = None) -> Iterator[InputSequence]:
         """`samples` is how many `data` holds, if its Dataset or DataLoader says."""
         if isinstance(data, InputSequence):
-            yield data
+            yield self._held(data)
         elif isinstance(data, Path | str):
             if self._model.reads_tokens and isinstance(data, str):
                 raise InputError("Make text into sequences first, with from_text(model, text).")
@@ -106,9 +143,16 @@ class _Reader:
         if labels is not None and self._labelled:
             classes = class_indices(labels, self._model, _LABELS)
         for sample, label in zip(batch, classes, strict=True):
-            yield sequence_of(self._model, as_steps(sample), label)
+            yield self._held(sequence_of(self._model, as_steps(sample), label))
+
+    def _held(self, line: InputSequence) -> InputSequence:
+        if (steps := self._model.static_steps) and isinstance(line, Steps) and len(line) == 1:
+            return Steps(np.broadcast_to(line.values, (steps, np.size(line.values))), line.label)
+        return line
 
     def _samples_first(self, inputs: NDArray[Any], samples: int | None) -> NDArray[Any]:
+        if self._model.static_steps and inputs.size == self._width * (samples or len(inputs)):
+            return inputs.reshape(-1, 1, self._width)
         axis = sample_axis(inputs.shape, self._width, samples, _INPUTS)
         if axis is None:
             batch = inputs[None]

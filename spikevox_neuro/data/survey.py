@@ -1,6 +1,6 @@
 """What an `--inputs` file holds, for a network that does not say what it reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import batched
 from pathlib import Path
 from typing import Any
@@ -19,14 +19,18 @@ _MAX_COUNT = 16
 
 def inspect_inputs(inputs: Path | None) -> tuple[InputType, tuple[float, float], list[str]]:
     """The narrowest type that holds the file, its span, and what was assumed."""
-    low, high, whole = 0.0, 0.0, True
     notes: list[str] = []
-    for values in _values(inputs, notes) if inputs else ():
+    return *inspect_values(_values(inputs, notes) if inputs else ()), notes
+
+
+def inspect_values(arrays: Iterable[NDArray[Any]]) -> tuple[InputType, tuple[float, float]]:
+    low, high, whole = 0.0, 0.0, True
+    for values in arrays:
         low, high = min(low, float(values.min())), max(high, float(values.max()))
         whole = whole and (values.dtype.kind != "f" or bool((values == np.rint(values)).all()))
     counts = whole and max(-low, high) <= _MAX_COUNT
     seen: InputType = "real" if not counts else "spikes" if low == 0 and high <= 1 else "counts"
-    return seen, (low, high if low or high else 1), notes
+    return seen, (low, high if low or high else 1)
 
 
 def _values(path: Path, notes: list[str]) -> Iterator[NDArray[Any]]:

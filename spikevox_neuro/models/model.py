@@ -26,6 +26,19 @@ class LayerError:
 
 
 @dataclass(frozen=True)
+class SourceAgreement:
+    """How one layer of an imported module agrees with the module itself, on the example."""
+
+    name: str
+    cpu: float
+    """The share of its outputs that are equal; for real values, 1 − the relative RMS error."""
+    sim: float
+    module_spikes: int | None = None
+    cpu_spikes: int | None = None
+    sim_spikes: int | None = None
+
+
+@dataclass(frozen=True)
 class Model:
     name: str
     config: ModelConfig
@@ -45,6 +58,9 @@ class Model:
     """The seconds in a time step, if the source is in continuous time."""
     refusal: str = ""
     """Why the integer graph must not be run, though the float model can be."""
+    source_agreement: tuple[SourceAgreement, ...] = field(default=(), repr=False)
+    static_steps: int | None = None
+    """For how many steps it is shown a sample that has only one, if its source did that."""
 
     @property
     def reads_tokens(self) -> bool:

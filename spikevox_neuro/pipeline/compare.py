@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spikevox_neuro.data.batches import Data, as_sequences
 from spikevox_neuro.data.replay import replayed
@@ -21,10 +21,14 @@ from spikevox_neuro.pipeline.backends import open_backend
 from spikevox_neuro.pipeline.convert import converted
 from spikevox_neuro.pipeline.counting import step_sample
 from spikevox_neuro.pipeline.examples import example_lines
+from spikevox_neuro.pipeline.from_torch import with_model
 from spikevox_neuro.pipeline.run import Score, score
 from spikevox_neuro.profiles.hardware import Hardware
 from spikevox_neuro.profiles.loader import load_hardware
 from spikevox_neuro.simulators.registry import backend_type, model_on
+
+if TYPE_CHECKING:
+    from torch.nn import Module
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ class Comparison:
 
 
 def compare(
-    model: Model,
+    model: Model | Module,
     backends: Sequence[str] = COMPARED,
     lines: Data = None,
     hardware: str | Path = HARDWARE,
@@ -59,6 +63,7 @@ def compare(
     if len(set(backends)) < max(2, len(backends)):
         raise InputError("Name two or more different backends to compare, such as cpu,sim.")
     target = load_hardware(hardware)
+    model, lines = with_model(model, lines)
     lines = as_sequences(model, example_lines(model)[1] if lines is None else lines)
     options: dict[str, Any] = {
         "granularity": granularity,

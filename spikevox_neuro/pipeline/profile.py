@@ -3,6 +3,7 @@
 import hashlib
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from spikevox_neuro.converters.placement.search import check_method, place
 from spikevox_neuro.converters.placement.support import op_support
@@ -26,6 +27,7 @@ from spikevox_neuro.pipeline.cluster import workers_at
 from spikevox_neuro.pipeline.convert import converted
 from spikevox_neuro.pipeline.counting import counted, counted_by
 from spikevox_neuro.pipeline.examples import OWN_SAMPLES, example_lines
+from spikevox_neuro.pipeline.from_torch import with_model
 from spikevox_neuro.pipeline.peaks import WATCHED_STEPS, sum_peaks
 from spikevox_neuro.pipeline.run import chunks
 from spikevox_neuro.profiles.hardware import Processor
@@ -34,12 +36,15 @@ from spikevox_neuro.simulators.backend import Backend
 from spikevox_neuro.simulators.lava.install import lava_missing
 from spikevox_neuro.simulators.registry import backend_type, model_on
 
+if TYPE_CHECKING:
+    from torch.nn import Module
+
 _RASTER_TOKENS, _RASTER_NEURONS, _RASTER_LAYERS = 96, 48, 8
 _USUAL_CONTEXT = 8192
 
 
 def profile(
-    model: Model,
+    model: Model | Module,
     lines: Data = None,
     hardware: str | Path = HARDWARE,
     backend: str | None = None,
@@ -55,6 +60,7 @@ def profile(
     """
     target = load_hardware(hardware)
     check_method(placement, target)
+    model, lines = with_model(model, lines)
     given = "the given tokens" if model.reads_tokens else "the given samples"
     source, lines = example_lines(model) if lines is None else (given, lines)
     digest = hashlib.sha256()
@@ -94,6 +100,7 @@ def profile(
         input=source,
         input_sha256=None if source == OWN_SAMPLES else digest.hexdigest(),
         notes=model.notes,
+        source_agreement=model.source_agreement,
         tokens=scored.tokens,
         perplexity=scored.perplexity,
         accuracy=scored.accuracy,

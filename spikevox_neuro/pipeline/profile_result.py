@@ -7,6 +7,7 @@ from spikevox_neuro.converters.placement.support import OpSupport
 from spikevox_neuro.energy.on_chip import Inference, OnChip
 from spikevox_neuro.energy.views import View
 from spikevox_neuro.ir.counts import Count
+from spikevox_neuro.models.model import SourceAgreement
 
 BASIS = {
     "per_token": "counted",
@@ -24,6 +25,7 @@ BASIS = {
     "accuracy": "measured",
     "tokens_per_s": "measured",
     "lava_check": "measured",
+    "source_agreement": "measured",
 }
 
 
@@ -85,6 +87,8 @@ class Profile:
     """Of the input's content; None for a model's own samples, which change with the model."""
     notes: tuple[str, ...]
     """What was assumed when the model was read."""
+    source_agreement: tuple[SourceAgreement, ...]
+    """For a PyTorch module, how each layer agrees with it on the example."""
     tokens: int
     """Or time steps, here and in every name below, for a model that reads numbers."""
     perplexity: float | None

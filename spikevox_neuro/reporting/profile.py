@@ -37,6 +37,11 @@ VIEW_NAMES = {
     "on_chip_vs_hbm2": "on chip, dense from HBM2",
 }
 
+_AGREEMENT = (
+    "Measured on the example: the share of a layer's outputs that equal the module's, or for real "
+    "values, 100% less the relative RMS error."
+)
+
 _COUNT_NAMES = {
     "synapses": "synapses",
     "acs": "accumulates (ACs)",
@@ -88,6 +93,8 @@ def write_profile(profile: Profile, folder: Path | str, more: Sequence[Part] = (
 
     chip, plots = profile.on_chip, profile_plots(profile)
     parts = [*summary(profile), *profile.notes, *more]
+    if profile.source_agreement:
+        parts += [Heading("Agreement with the module"), _AGREEMENT, _agreement_table(profile)]
     parts += [Heading("Arithmetic energy by layer"), plots["energy"]]
     if profile.dense_by_context:
         parts += [Heading("Energy against context length"), context_plot(profile)]
@@ -139,6 +146,15 @@ def _findings(profile: Profile) -> Iterator[str]:
         yield f"Some views have no total. Missing: {', '.join(unpriced)}."
     if chip.unpriced:
         yield f"On chip, the parts that have a price come to {energy(chip.priced_pj)} per {unit}."
+
+
+def _agreement_table(profile: Profile) -> Table:
+    rows = [
+        [layer.name, f"{layer.cpu:.3%}", f"{layer.sim:.3%}"]
+        + [figure(n) for n in (layer.module_spikes, layer.cpu_spikes, layer.sim_spikes)]
+        for layer in profile.source_agreement
+    ]
+    return Table(["Layer", "float", "integers", "module's spikes", "float's", "integers'"], rows)
 
 
 def _neurobench_table(profile: Profile) -> Table:

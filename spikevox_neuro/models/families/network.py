@@ -42,6 +42,12 @@ class NetworkConfig(ModelConfig):
         return lower_network(self.network, bits)
 
 
+class ModuleConfig(NetworkConfig):
+    """A network that was read from a PyTorch module."""
+
+    family = architecture = "pytorch"
+
+
 class _NetworkReference(Reference):
     def __init__(self, network: FloatNetwork) -> None:
         self._network = network
