@@ -57,10 +57,12 @@ def legible(name: str | Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    with reading(path):
+        text = path.read_text(encoding="utf-8-sig")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} is not UTF-8 TOML: {error}.") from None
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
 
 
 def validated[Settings: BaseModel](kind: type[Settings], content: object, prefix: str) -> Settings:

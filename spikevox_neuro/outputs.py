@@ -44,12 +44,18 @@ class FileKind:
 def check_output(path: Path, kind: FileKind, inputs: Iterable[str | Path] = ()) -> None:
     """Refuse a path at which writing would destroy something. Long jobs call it first."""
     if not path.exists():
+        if path.resolve().is_symlink():
+            raise InputError(f"Cannot write {path}: its links form a loop.")
+        if not (above := next(filter(Path.exists, path.absolute().parents))).is_dir():
+            raise InputError(f"Cannot write {path}: {above} is not a folder.")
         return
     if any(Path(given).exists() and path.samefile(given) for given in inputs):
         raise InputError(f"{path} is also an input. Write to another file.")
     if not os.access(path, os.R_OK | os.W_OK):
         raise InputError(f"Cannot write {path}: it is protected.")
-    if not path.is_file() or (path.stat().st_size and not kind.recognises(path)):
+    if not path.is_file():  # a folder or a device, which nobody should be told to delete
+        raise InputError(f"{path} is not {kind.name}, nor a regular file. Write elsewhere.")
+    if path.stat().st_size and not kind.recognises(path):
         raise InputError(f"{path} exists and is not {kind.name}. Write elsewhere, or delete it.")
 
 

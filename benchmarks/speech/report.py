@@ -32,7 +32,7 @@ def error_table(source, outcomes, groups):
                 label,
                 str(len(own)),
                 rate(f"{name}: caught", speakers, [one.caught for one in own]),
-                rate(f"{name}: twins", speakers, [one.correct_flagged for one in own]),
+                rate(f"{name}: correct takes", speakers, [one.correct_flagged for one in own]),
                 rate(
                     f"{name}: others",
                     speakers,

@@ -33,7 +33,9 @@ def main():
                     lambda: practice.analyze(row.audio, row.text)
                 ),
                 "analysis in int8": lambda: int8.analyze(row.audio, row.text),
-                "five hard exercises": lambda: practice.therapy(key, api.Wishes(level="hard")),
+                "five hard exercises": lambda: practice.therapy(
+                    key, api.ExerciseOptions(level="hard")
+                ),
             },
             rounds=11,
         )

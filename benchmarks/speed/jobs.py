@@ -88,7 +88,7 @@ def _analyze(api, n):
 
 def _therapy(api, n):
     practice = api.Practice()
-    return lambda: practice.therapy(None, api.Wishes(**_wishes(n)))
+    return lambda: practice.therapy(None, api.ExerciseOptions(**_exercise_options(n)))
 
 
 def _feedback(api, n):
@@ -101,7 +101,7 @@ def _calculate(api, n):
     return lambda: calculator.recognize("sum.wav")
 
 
-def _wishes(n):
+def _exercise_options(n):
     return {"category": "s", "level": "hard", "count": 5 * n}
 
 
@@ -177,8 +177,11 @@ JOBS = {
     "therapy": Job(
         "5 hard sentences",
         _therapy,
-        lambda n: ["therapy", *(f"--{key}={value}" for key, value in _wishes(n).items())],
-        lambda n: ("generate-therapy", {"json": {"analysis_id": _stored(), **_wishes(n)}}),
+        lambda n: ["therapy", *(f"--{key}={value}" for key, value in _exercise_options(n).items())],
+        lambda n: (
+            "generate-therapy",
+            {"json": {"analysis_id": _stored(), **_exercise_options(n)}},
+        ),
     ),
     "feedback": Job(
         "on that analysis",

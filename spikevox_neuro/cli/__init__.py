@@ -1,7 +1,6 @@
 """The `spikevox` command. It parses and prints; each command imports its work when it runs."""
 
 import errno
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -11,7 +10,6 @@ import click
 
 from spikevox_neuro import __version__
 from spikevox_neuro.errors import InputError, SpikevoxError
-from spikevox_neuro.reporting.document import printable
 
 # Summaries are kept here so that a start imports only its own command's file.
 _COMMANDS = {
@@ -24,7 +22,7 @@ _COMMANDS = {
     "export": "Write a model's integer graph as NIR or NetX.",
     "convert": "Turn a checkpoint into an integer graph.",
     "train": "Train a language model on a text file.",
-    "run": "Measure a model's perplexity and speed.",
+    "run": "Measure a model's perplexity or accuracy, and speed.",
     "generate": "Sample text from a model.",
     "analyze": "Score each sound of a recording.",
     "therapy": "Make exercises for an analysis, a category or a sound.",
@@ -74,8 +72,14 @@ class _Commands(click.Group):
 
 
 def _stop(message: str, code: int) -> NoReturn:
-    click.echo(printable(f"Error: {message}"), err=True)
+    _say(f"Error: {message}")
     raise SystemExit(code)
+
+
+def _say(message: str) -> None:
+    from spikevox_neuro.reporting.document import printable  # it would double the time of --help
+
+    click.echo(printable(message), err=True)
 
 
 @click.group(
@@ -97,6 +101,8 @@ def main(context: click.Context) -> None:
 @contextmanager
 def _notes_last() -> Iterator[None]:
     """Hold back what was assumed about models, so that a refusal stays one message."""
+    import logging
+
     notes: dict[str, None] = {}
     logger = logging.getLogger("spikevox_neuro.notes")
 
@@ -110,4 +116,4 @@ def _notes_last() -> Iterator[None]:
     finally:
         logger.removeFilter(keep)
     for note in notes:
-        click.echo(printable(note), err=True)
+        _say(note)

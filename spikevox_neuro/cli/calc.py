@@ -19,6 +19,7 @@ from spikevox_neuro.apps.store import voice_profiles
 from spikevox_neuro.apps.store.database import Database
 from spikevox_neuro.cli import options
 from spikevox_neuro.errors import InputError
+from spikevox_neuro.files import legible
 from spikevox_neuro.reporting.document import printable
 
 _USER = click.option("--user", required=True, help="Whose voice profile to use.")
@@ -61,7 +62,7 @@ def recognize(user: str | None, audio: tuple[Path, ...], as_json: bool) -> None:
             failures.append(str(error))
             fields, line = {"error": str(error)}, str(error)
         if as_json:
-            options.print_json({"audio": str(path), **fields})
+            options.print_json({"audio": legible(path), **fields})
         else:
             _say(f"{path}: {line}")
     if failures:

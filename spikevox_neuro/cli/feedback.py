@@ -9,6 +9,8 @@ from spikevox_neuro.cli import options, speech_options
 from spikevox_neuro.outputs import FileKind, write_file
 from spikevox_neuro.reporting.document import show
 
+_DIAGRAM_FILE = FileKind.holding("a diagram by SpikeVox", rb"\A<svg .*>Tongue, from the side<")
+
 
 @click.command()
 @click.argument("analysis_id")
@@ -18,9 +20,10 @@ def feedback(analysis_id: str, diagrams: Path | None, as_json: bool) -> None:
     """Give guidance on a stored analysis or attempt."""
     result = speech_options.practice().feedback(analysis_id)
     if diagrams:
-        drawing = FileKind.holding("an SVG drawing", rb"<svg\b")
-        for diagram in result.diagrams:
-            write_file(diagrams / f"{diagram.sound}.svg", diagram.svg, drawing)
+        drawings = {f"{diagram.sound}.svg": diagram.svg for diagram in result.diagrams}
+        options.check_outputs("diagrams", dict.fromkeys(drawings, _DIAGRAM_FILE))
+        for name, svg in drawings.items():
+            write_file(diagrams / name, svg, _DIAGRAM_FILE)
     if as_json:
         options.print_json(result.model_dump())
     else:

@@ -7,9 +7,10 @@ import click
 
 from spikevox_neuro.cli import options
 from spikevox_neuro.errors import InputError
-from spikevox_neuro.outputs import FileKind, write_file
+from spikevox_neuro.outputs import write_file
 from spikevox_neuro.pipeline.examples import example_lines
 from spikevox_neuro.pipeline.map import map_model
+from spikevox_neuro.reporting.document import PLOT_FILE
 from spikevox_neuro.reporting.summaries import map_summary
 
 
@@ -25,8 +26,7 @@ def map(heat_map: Path | None, as_json: bool, **settings: Any) -> None:
     """Place a model's ops on cores, by the traffic of the given or the bundled input."""
     if heat_map and heat_map.suffix.lower() != ".png":
         raise InputError("A heat map's name ends in .png.")
-    picture = FileKind.holding("a PNG picture", rb"\A\x89PNG")
-    options.check_outputs("heat_map", picture)
+    options.check_outputs("heat_map", PLOT_FILE)
     model, given, _ = options.opened(settings)
     lines = given or (example_lines(model)[1] if heat_map else None)
     result = map_model(model, lines=lines, **settings)
@@ -36,5 +36,5 @@ def map(heat_map: Path | None, as_json: bool, **settings: Any) -> None:
         if not result.cores:
             raise InputError(f"Nothing is on {result.hardware}'s cores, so there is no heat map.")
         unit = "token" if model.reads_tokens else "step"
-        write_file(heat_map, mesh_plot(result.on_chip, unit=unit).png, picture)
+        write_file(heat_map, mesh_plot(result.on_chip, unit=unit).png, PLOT_FILE)
     options.print_result(result, map_summary(result), as_json)

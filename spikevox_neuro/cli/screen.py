@@ -10,6 +10,7 @@ from spikevox_neuro import api
 from spikevox_neuro.apps.screening import report
 from spikevox_neuro.apps.screening.classifier import CLASSIFIERS_FILE, NOTICE
 from spikevox_neuro.cli import options
+from spikevox_neuro.files import legible
 from spikevox_neuro.reporting.document import printable
 from spikevox_neuro.simulators.registry import backends_in
 
@@ -56,7 +57,7 @@ def evaluate(
     options.print_result(result, report.summary(result), as_json)
     if out:
         report.write_screening(result, out)
-        click.echo(f"Wrote {out / 'screening.md'}, with JSON beside it.", err=True)
+        click.echo(f"Wrote {legible(out / 'screening.md')}, with JSON beside it.", err=True)
 
 
 @screen.command()

@@ -6,6 +6,7 @@ import click
 
 from spikevox_neuro import api
 from spikevox_neuro.cli import options
+from spikevox_neuro.files import legible
 from spikevox_neuro.pipeline.sweep.grid import load_grid
 from spikevox_neuro.reporting.sweep import SWEEP_FILES, sweep_summary, write_sweep
 
@@ -30,4 +31,5 @@ def sweep(grid: Path, out: Path, scheduler: str | None, as_json: bool) -> None:
     result = api.sweep(axes, out, scheduler, report)
     write_sweep(result, out)
     options.print_result(result, sweep_summary(result), as_json)
-    click.echo(f"Wrote {out / 'sweep.html'}, with CSV, JSON and Markdown beside it.", err=True)
+    page = legible(out / "sweep.html")
+    click.echo(f"Wrote {page}, with CSV, JSON and Markdown beside it.", err=True)

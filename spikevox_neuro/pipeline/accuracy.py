@@ -9,7 +9,7 @@ from spikevox_neuro.data.labels import check_classes
 from spikevox_neuro.data.sequences import NO_TARGET
 
 
-class Classifier:
+class AccuracyTally:
     """A sample's class is the channel with the largest total, and the first of those that tie.
 
     If all the totals are equal, as when the outputs are silent, the sample is undecided and wrong.

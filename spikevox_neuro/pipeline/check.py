@@ -169,7 +169,8 @@ def _difference(before: _Saved, now: _Saved) -> str | None:
         same = before.input in (now.input, name) and before.tokens == now.tokens
     if (before.accuracy is None) != (now.accuracy is None):
         return f"input has {'no ' * (before.accuracy is None)}labels, unlike the profile's"
-    return None if same else f"input ({before.input}) differs from the profile's ({now.input})"
+    theirs = "in its content" if before.input == now.input else f"({now.input})"
+    return None if same else f"input ({before.input}) differs from the profile's {theirs}"
 
 
 def _figures(table: object, *keys: str) -> Iterator[tuple[str, object]]:

@@ -13,6 +13,7 @@ from spikevox_neuro.data.batches import Data, as_sequences
 from spikevox_neuro.data.sequences import first_tokens
 from spikevox_neuro.defaults import LEVELS, MAX_ERROR, Coding
 from spikevox_neuro.errors import ConversionError, InputError
+from spikevox_neuro.ir.graph import Graph
 from spikevox_neuro.ir.linear import WEIGHT_BITS
 from spikevox_neuro.models.model import Model
 from spikevox_neuro.pipeline.examples import example_lines, own_samples
@@ -81,6 +82,11 @@ def convert(
 def converted(model: Model) -> Model:
     """The model itself if it has a graph or can have none, else its conversion by the defaults."""
     return model if model.graph or model.config.dense else convert(model)
+
+
+def graph_of(model: Model) -> Graph:
+    """The integer graph, for the API. A model that has none yet is converted by the defaults."""
+    return converted(model).require_graph()
 
 
 def with_weight_bits(model: Model, bits: int) -> Model:

@@ -51,6 +51,11 @@ def open_model(
             "outliers, or run it with --backend cpu."
         )
         model = replace(model, refusal=refusal)
+    elif real:
+        notes.append(
+            f"On sim and lava its inputs are rounded to multiples of {model.config.input.scale:g}, "
+            f"since the largest is {max(span, key=abs):g}."
+        )
     if not input_type:
         kind = "real values" if seen == "real" else seen
         notes.append(f"Its inputs are taken to be {kind}; see --input-type.")

@@ -16,7 +16,7 @@ from spikevox_neuro.data.sequences import NO_TARGET, InputSequence
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.signals import Values
 from spikevox_neuro.models.model import Model
-from spikevox_neuro.pipeline.accuracy import Classifier
+from spikevox_neuro.pipeline.accuracy import AccuracyTally
 from spikevox_neuro.pipeline.traces import tracing
 from spikevox_neuro.simulators.backend import Backend, State
 
@@ -70,7 +70,7 @@ def score(
 ) -> Score:
     """Perplexity or accuracy, and speed, in constant memory. `trace` stores logits and spikes."""
     tokens = predicted = sequences = 0
-    nll, totals, classifier = 0.0, None, Classifier()
+    nll, totals, tally = 0.0, None, AccuracyTally()
     fitting = _LOGITS_AT_ONCE // model.vocabulary if model.reads_tokens else 0
     max_steps = int(np.clip(fitting, *_STEPS_AT_ONCE))
     with tracing(trace, model, backend) if trace else nullcontext() as writer:
@@ -81,7 +81,7 @@ def score(
                 writer.add(chunk.values, chunk.given, chunk.positions)
             if not model.reads_tokens:
                 outputs = np.hstack([chunk.values[name] for name in backend.outputs])
-                classifier.add(outputs, chunk.targets, chunk.positions)
+                tally.add(outputs, chunk.targets, chunk.positions)
                 if model.config.task == "spikes":
                     sums = outputs.sum(0, dtype=float)
                     totals = sums if totals is None else totals + sums
@@ -99,7 +99,7 @@ def score(
                 f"{model.name} overflows on {backend.name}: its logits are not finite."
             )
     scores = tokens, predicted, nll, _perplexity(nll, predicted), tokens / elapsed, sequences
-    labelled, correct = classifier.labelled, classifier.correct
+    labelled, correct = tally.labelled, tally.correct
     return Score(
         model.name,
         backend.name,
@@ -108,7 +108,7 @@ def score(
         accuracy=correct / labelled if labelled else None,
         labelled=labelled,
         correct=correct,
-        undecided=classifier.undecided,
+        undecided=tally.undecided,
     )
 
 

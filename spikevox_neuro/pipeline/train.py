@@ -38,6 +38,7 @@ def train(
     teacher: Model | None = None,
     start_from: Model | None = None,
     baseline: str | Path | None = None,
+    twin: str | Path | None = None,
     device: str | None = None,
     report: Callable[[Update], None] = lambda update: None,
 ) -> Model:
@@ -45,9 +46,10 @@ def train(
 
     The tokenizer is that of `start_from` or `teacher`, or the one given, or learned from the text.
     `start_from` also sets the architecture and sizes. The default device is a GPU if there is one.
+    `twin` is another name for `baseline`, as on the command line.
     """
     check_output(out, MODEL_FILE)
-    recipe = recipe or Recipe()
+    recipe, baseline = recipe or Recipe(), baseline or twin
     where = find_device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
     lines = renamed(read_lines(text, MAX_TEXT_LINE), recipe.rename)
     given = [tokenizer_of(model) for model in (start_from, teacher) if model]

@@ -10,7 +10,7 @@ from spikevox_neuro.files import legible
 from spikevox_neuro.outputs import FileKind, check_output, write_file
 
 # Ours have 120 dots an inch and no other metadata, which tells them from a user's own pictures.
-_PLOT = FileKind.holding("a report's plot", rb"\A\x89PNG.{29}\0\0\0\tpHYs\0\0\x12t")
+PLOT_FILE = FileKind.holding("a plot by SpikeVox", rb"\A\x89PNG.{29}\0\0\0\tpHYs\0\0\x12t")
 
 
 @dataclass(frozen=True)
@@ -75,13 +75,13 @@ def write_report(
         if (suffix := name.rpartition(".")[2]) != "png":
             files[name] = data[suffix] if suffix in data else pages[suffix](parts)
     for name in files:
-        check_output(Path(folder, name), kinds.get(name, _PLOT))
+        check_output(Path(folder, name), kinds.get(name, PLOT_FILE))
     for name, content in files.items():
-        write_file(Path(folder, name), content, kinds.get(name, _PLOT))
+        write_file(Path(folder, name), content, kinds.get(name, PLOT_FILE))
 
 
 def plot_files(*stems: str) -> dict[str, FileKind]:
-    return {f"{stem}.png": _PLOT for stem in stems}
+    return {f"{stem}.png": PLOT_FILE for stem in stems}
 
 
 def write_markdown(parts: Sequence[Part], path: Path) -> None:

@@ -211,7 +211,7 @@ def bad_files(tmp_path, checkpoint, tiny_file):
         ("profile --text empty", "holds no text"),
         ("profile --hardware typo.toml", "cores.nuerons: Extra inputs are not permitted"),
         ("profile --hardware negative.toml", "events_pj.hop.value"),
-        ("map --hardware broken.toml", "not UTF-8 TOML"),
+        ("map --hardware broken.toml", "not valid TOML"),
         ("map --hardware loihi3", "neither a file nor one of cmos45, cmos7, loihi1, loihi1-"),
         ("profile --prompt hello", "--audio, which was not given"),
         ("compare --audio text --text text", "--text does not go with --audio"),
@@ -239,3 +239,10 @@ def test_long_text_reaches_the_tokenizer_in_bounded_parts(monkeypatch):
     assert list(api.from_text(model, lines)) == whole
     with pytest.raises(api.InputError, match="13 characters; the limit is 12"):
         list(api.from_text(model, "The dogs ran."))
+
+
+def test_help_imports_nothing_of_the_toolchain():
+    program = "import sys, spikevox_neuro.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    own = {name.partition(".")[2] for name in loaded if name.startswith("spikevox_neuro.")}
+    assert own == {"cli", "errors"}

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import h5py
 import pytest
+from matplotlib.figure import Figure
 from speaking import WORD, WORDS
 from voices import SUM, clip, write_cohort
 
@@ -85,6 +86,29 @@ def test_files_of_one_container_are_told_apart(spikevox, tiny, tmp_path):
     assert "not a trace" in spikevox.refusal("run", "m.h5", "--ids", "ids", "--trace", "pipe")
 
 
+def test_a_users_own_pictures_are_kept(spikevox):
+    Figure().savefig("mine.png")
+    assert "not a plot by" in spikevox.refusal("map", "m.h5", "--heat-map", "mine.png")
+
+    stored = spikevox.json("analyze", WORD, "--text", "yellow melon", "--save")["analysis_id"]
+    command = "feedback", stored, "--diagrams", "."
+    for _ in range(2):
+        *others, last = (Path(f"{d['sound']}.svg") for d in spikevox.json(*command)["diagrams"])
+    for path in others:
+        path.unlink()
+    last.write_text('<svg xmlns="http://www.w3.org/2000/svg"><circle r="3"/></svg>')
+    assert "not a diagram by" in spikevox.refusal(*command)
+    assert [*Path().glob("*.svg")] == [last]
+
+
+def test_a_path_that_cannot_hold_a_file_is_refused_before_the_work(spikevox):
+    assert "ids is not a folder" in spikevox.refusal(*PROFILE.split(), "ids/report")
+    Path("loop").symlink_to("loop")
+    assert "form a loop" in spikevox.refusal("run", "m.h5", "--ids", "ids", "--trace", "loop")
+    os.mkfifo("pipe")
+    assert "delete" not in spikevox.refusal("check", "saved", "--max", "chips=1", "--junit", "pipe")
+
+
 def test_an_input_is_kept_even_if_it_is_of_the_outputs_kind(spikevox, tmp_path):
     spikevox("sweep", "grid.toml", "--out", ".")
     (tmp_path / "again.toml").write_text('text = "sweep.md"')
@@ -155,6 +179,7 @@ def test_names_that_are_not_utf8_work_in_every_command(spikevox, checkpoint, pre
     """.strip().splitlines():
         assert spikevox(*f"{command} {json}".split()).encode()
     assert r"caf\xe9-spiking on loihi2" in spikevox("check", f"{x}.report", "--max", "chips=1")
+    assert spikevox.json("calc", "recognize", f"{x}.opus")["audio"] == r"caf\xe9.opus"
     assert r"caf\xe9.h5" in spikevox.refusal("run", f"no-{x}.h5", "--ids", "ids")
 
 

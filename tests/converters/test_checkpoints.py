@@ -61,3 +61,8 @@ def test_every_command_says_which_dialect_was_assumed(spikevox, checkpoint, tmp_
 def test_a_chosen_dialect_is_not_called_assumed(checkpoint):
     (note,) = api.load_model(checkpoint, "train").notes
     assert "in the dialect train." in note
+
+
+def test_graph_of_converts_a_checkpoint_and_leaves_a_converted_model_alone(checkpoint, tiny):
+    assert api.graph_of(tiny) is tiny.graph
+    assert "logits" in api.graph_of(api.load_model(checkpoint)).signals

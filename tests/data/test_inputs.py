@@ -86,6 +86,12 @@ def test_an_outlier_leaves_cpu_right_and_stops_the_integers(spikevox, neuron, ou
         )
 
 
+def test_a_mild_outlier_is_named_with_the_rounding_that_it_causes(spikevox, neuron):
+    np.savetxt("in.csv", [0.2] * 170 + [10])
+    said = spikevox.stderr(*RUN, "--input-type", "real")
+    assert "rounded to multiples of 0.0078125, since the largest is 10." in said
+
+
 def test_small_values_that_change_nothing_may_be_lost(spikevox, neuron):
     np.savetxt("in.csv", [0.2] * 170 + [1e-5] * 5000 + [3])
     assert spikevox.json(*RUN)["output_totals"] == [11]

@@ -13,7 +13,7 @@ from labelled import accuracy, classifier, samples
 from spikevox_neuro import api
 from spikevox_neuro.cli import main
 from spikevox_neuro.pipeline import counting
-from spikevox_neuro.pipeline.accuracy import Classifier
+from spikevox_neuro.pipeline.accuracy import AccuracyTally
 
 X, Y = samples(40)
 GIVEN = "--dt", 1, "--inputs", "in.npz"
@@ -37,7 +37,7 @@ def files(tmp_path):
     ],
 )
 def test_ties_go_to_the_first_and_equal_outputs_are_wrong(totals, label, correct, undecided):
-    found = Classifier()
+    found = AccuracyTally()
     found.add(np.array([totals], float), np.array([label]), np.array([0]))
     assert (found.labelled, found.correct, found.undecided) == (1, correct, undecided)
 
@@ -45,7 +45,7 @@ def test_ties_go_to_the_first_and_equal_outputs_are_wrong(totals, label, correct
 def test_a_sample_is_classified_alike_wherever_the_run_is_cut():
     outputs = np.array([[1, 1], [1e-16, 0], [1e-16, 0], [0, 0]])  # a tie only if summed in order
     for cut in 1, 2, 3:
-        found = Classifier()
+        found = AccuracyTally()
         for part in slice(cut), slice(cut, None):
             found.add(outputs[part], np.array([-1, -1, -1, 0])[part], np.arange(4)[part])
         assert found.undecided == 1

@@ -114,7 +114,7 @@ def test_a_baseline_is_compared_by_content_and_not_by_name(spikevox, tmp_path):
     assert "has 4.0 for events_pj.hop, and the profile's has 0.1" in spikevox.refusal(
         *profiled("now", b"The dog ran.\nIt sat.", 0.1)
     )
-    assert "input (text.txt) differs" in spikevox.refusal(
+    assert "input (text.txt) differs from the profile's in its content" in spikevox.refusal(
         *profiled("now", b"The cat ran.\nIt sat.", 4)
     )
     resaved = b"\xef\xbb\xbfThe dog ran.\r\n\r\nIt sat.\r\n"

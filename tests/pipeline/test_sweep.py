@@ -115,7 +115,7 @@ def test_the_command_writes_a_table_and_a_plot(spikevox, swept, folder):
         ("text = 'missing.txt'", "Cannot read"),
         (f"weight_bits = {[8] * 101}\ncoding = {['graded'] * 100}", "the limit is 10,000"),
         ("", "sets nothing"),
-        ("models = [", "not UTF-8 TOML"),
+        ("models = [", "not valid TOML"),
     ],
     ids=range(8),
 )

@@ -58,6 +58,12 @@ def test_a_taught_spike_driven_model_reaches_its_rate_and_keeps_its_twin(spikevo
     assert report["perplexity"] < 60
 
 
+def test_the_api_takes_the_baseline_under_both_names(tmp_path):
+    for keyword in "baseline", "twin":
+        with pytest.raises(api.InputError, match=r"baseline .*missing\.h5"):
+            api.train(TEXT, tmp_path / "m.h5", api.Recipe(**SMALL), **{keyword: "missing.h5"})
+
+
 def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
     monkeypatch.setattr(trainer, "_SAVE_EVERY_S", 0)
     recipe = api.Recipe(passes=2, **SMALL)
