@@ -49,6 +49,7 @@ from .pipeline.check import Budget as Budget
 from .pipeline.check import check as check
 from .pipeline.compare import compare as compare
 from .pipeline.convert import convert as convert
+from .pipeline.convert import graph_of as graph_of
 from .pipeline.convert import with_weight_bits as with_weight_bits
 from .pipeline.generate import generate as generate
 from .pipeline.load import load_network as load_network
