@@ -20,6 +20,7 @@ from spikevox_neuro.converters.drives import (
     signal_of,
 )
 from spikevox_neuro.converters.lowering.builder import GraphBuilder, int32
+from spikevox_neuro.converters.lowering.layer_unit import LayerUnit, layer_unit
 from spikevox_neuro.converters.lowering.rounding import balanced
 from spikevox_neuro.converters.lowering.units import exponents, finest_scales, units
 from spikevox_neuro.converters.network import (
@@ -32,6 +33,7 @@ from spikevox_neuro.converters.network import (
     Reset,
     Transposition,
 )
+from spikevox_neuro.converters.netx_format import weight_exponent
 from spikevox_neuro.errors import ConversionError
 from spikevox_neuro.ir.graph import Graph
 from spikevox_neuro.ir.linear import (
@@ -85,6 +87,7 @@ class _Lowering(GraphBuilder):
         super().__init__()
         self._network, self._bits = network, bits
         self._signals: dict[str, Signal | None] = dict(network.inputs)
+        self._shared: dict[str, LayerUnit] = {}
 
     def node(self, name: str, node: Node) -> None:
         out = self._signal_of(name)
@@ -156,7 +159,7 @@ class _Lowering(GraphBuilder):
 
     def _neurons(self, name: str, p: Population, out: Signal) -> None:
         if p.spiking and not self._network.integer:
-            threshold, unit, exact = (np.resize(own, out.width) for own in self._units(p))
+            threshold, unit, exact = (np.resize(own, out.width) for own in self._units(name, p))
         else:
             unit = np.full(out.width, 1 if p.spiking else out.scale * (1 << LIF_SHIFT))
             threshold, exact = (
@@ -168,6 +171,8 @@ class _Lowering(GraphBuilder):
         missed = p.drive.bias / unit - np.rint(p.drive.bias / unit)
         bias = (p.leak / unit + missed / np.where(p.du > 0, p.du, np.inf)) * (1 << LIF_SHIFT)
         bias = np.floor(bias + np.where(exact, 0.05, 0.5))  # rounding up would fire at a tie
+        if name in self._shared and self._shared[name].whole_bias:
+            bias = np.rint(p.leak / unit) * (1 << LIF_SHIFT)
         if np.abs(bias).max() > MEMBRANE_MAX:
             raise ConversionError(f"Layer {name} has a leak potential too far from its threshold.")
         du, dv = np.maximum(1, self._decay(name, p.du)) - 1, self._decay(name, p.dv)
@@ -187,7 +192,7 @@ class _Lowering(GraphBuilder):
         mode = get_args(Mode).index(node.mode)
         self.add(SigmaDelta, name, [x], out, "neuron", mode=mode, **constants)
 
-    def _units(self, p: Population) -> tuple[Reals, Reals, Any]:
+    def _units(self, name: str, p: Population) -> tuple[Reals, Reals, Any]:
         """For one place, if all places are alike, as they mostly are after a convolution."""
         terms, size = p.drive.terms, len(p.dv)
         own = [p.drive.bias, p.du, p.dv, p.leak, p.threshold]
@@ -203,7 +208,12 @@ class _Lowering(GraphBuilder):
         ]
         bias, du, dv, leak, threshold = (values[:period] for values in own[:5])
         place = Population(Drive((), bias), du, dv, leak, threshold)
-        return units(place, matrices, [self._signal_of(t.source[0]) for t in terms], self._bits)
+        given = place, matrices, [self._signal_of(t.source[0]) for t in terms], self._bits
+        found = units(*given)
+        if p.reset == "zero" and (shared := layer_unit(*given, found)):
+            self._shared[name] = shared
+            return shared.threshold, shared.unit, np.zeros(period, bool)
+        return found
 
     def _dendrite(self, name: str, layer: str, drive: Drive, unit: Reals, out: Signal) -> str:
         """The drive in multiples of `unit`."""
@@ -228,11 +238,14 @@ class _Lowering(GraphBuilder):
         x, scale = self._narrowed(x, self._signal_of(term.source[0]), matrix)
         # A column's scale is rounded up to where a shift turns its sums into units.
         finest = unit.reshape(-1, matrix.shape[1]).min(axis=0) / scale
-        least = 0 if self._network.integer and self._bits == WEIGHT_BITS else -_GAIN_BITS
-        # A chip's own integers reach −128.
-        fitting = finest_scales(matrix if least else matrix - matrix.minimum(0) / 128, self._bits)
-        if not least:  # and share one exponent
-            fitting = np.full_like(fitting, fitting.max())
+        fitting, least = finest_scales(matrix, self._bits), -_GAIN_BITS
+        shared = self._shared.get(layer)
+        if self._network.integer and self._bits == WEIGHT_BITS:
+            fitting, least = finest, weight_exponent(matrix.data)  # a chip's own reach −128
+        elif shared and shared.exponent is not None:
+            least = shared.exponent
+        elif shared and term.source[1]:
+            least = 0  # a loop of stock Processes has no step to spare for a shift
         scales = finest * np.exp2(np.maximum(exponents(fitting / finest), least))
         return self._synapse(layer, x, term, matrix, scales), np.resize(
             scales, len(unit)
