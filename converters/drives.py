@@ -127,7 +127,7 @@ class Drive:
         return replace(self, terms=tuple(terms))
 
 
-def repeats(values: Reals, period: int) -> bool:
+def repeats(values: NDArray[Any], period: int) -> bool:
     return bool((values.reshape(-1, period) == values[:period]).all())
 
 

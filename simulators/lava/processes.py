@@ -68,6 +68,8 @@ class LavaGraph:
     """The ProcessModel of each Process."""
     delay: int = 0
     """Steps from an input to its output."""
+    custom: list[str] = field(default_factory=list)
+    """In the stock form, the ops that Processes of ours compute."""
 
     def run_config(self, others: dict[Any, type] | None = None) -> Any:
         """A run configuration for these Processes, and for `others` mapped to their models.

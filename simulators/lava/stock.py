@@ -1,23 +1,37 @@
-"""A graph on Lava's own, unmodified Dense and LIF Processes, with the delays balanced.
+"""A graph on Lava's own, unmodified Processes, with the delays balanced.
 
-Stock Dense answers one step late, so this form is a pipeline: it suits inputs that are known
+Stock synapses answer one step late, so this form is a pipeline: it suits inputs that are known
 ahead, not generation. It shares no synapse or neuron arithmetic with `sim`, and so checks it.
 """
 
 from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
+from spikevox_neuro.converters.exporters.loihi_layers import (
+    Ints,
+    Layer,
+    Synapses,
+    layer_of,
+    synapses_of,
+)
 from spikevox_neuro.errors import InputError
 from spikevox_neuro.ir.graph import Graph
-from spikevox_neuro.ir.linear import Sparse, Synapse
-from spikevox_neuro.ir.recurrent import LIF
-from spikevox_neuro.ir.signals import Signal
-from spikevox_neuro.ir.tiles import Tile, routes, whole
+from spikevox_neuro.ir.linear import Delay, Input, Output, Projection
+from spikevox_neuro.ir.recurrent import LIF, Neuron, SigmaDelta
+from spikevox_neuro.ir.tiles import Route, whole
+from spikevox_neuro.ir.windows import Transpose
 from spikevox_neuro.simulators.lava import library as lava
+from spikevox_neuro.simulators.lava import stock_neurons, stock_synapses
 from spikevox_neuro.simulators.lava.part import OUTSIDE, Part
 from spikevox_neuro.simulators.lava.processes import LavaGraph, PartModel, PartProcess
+
+_ELSEWHERE = -3
+"""The site of every other Process, as one of ours sees them."""
 
 
 class WaitingModel(PartModel):
@@ -47,74 +61,168 @@ class WaitingModel(PartModel):
 
 
 def stock_processes(graph: Graph) -> LavaGraph:
-    """Stock Processes for synapses and LIF neurons, and ours for the ops between them."""
-    if graph.feedback:
-        raise InputError("Lava's stock Dense delays every loop, so it cannot run feedback exactly.")
+    """Stock Processes for synapses and neurons, and ours for the ends and any other op."""
     for op in graph.ops.values():
-        op.require(not isinstance(op, Sparse), "has no stock form here; use lava_processes")
-    # Ops that wait for the same number of synapses, and follow the same number of stock
-    # Processes, share one Process.
-    late: dict[str, int] = {}
-    depth: dict[str, int] = {}
-    sites: dict[object, int] = {}
-    tiles: dict[int, list[Tile]] = defaultdict(list)
-    for name, op in graph.ops.items():
-        stock = isinstance(op, Synapse | LIF)
-        late[name] = max((late[x] for x in op.inputs), default=0) + isinstance(op, Synapse)
-        depth[name] = max((depth[x] for x in op.inputs), default=0) + stock
-        site = sites.setdefault(name if stock else (late[name], depth[name]), len(sites))
-        tiles[site].append(whole(op, site))
-    if len({late[name] for name in graph.outputs}) > 1:
-        raise InputError("The graph's outputs lie behind different numbers of synapses.")
-    found = routes(graph, [tile for own in tiles.values() for tile in own])
-    result, at = LavaGraph(delay=late[graph.outputs[0]]), {}
-    for site, own in tiles.items():
-        op = graph.ops[own[0].op]
-        if isinstance(op, Synapse | LIF):
-            at[site], model = (
-                _dense(op, graph.inputs_of(op)[0]) if isinstance(op, Synapse) else _lif(op)
-            )
-            result.processes.append(at[site])
-            result.models[at[site]] = model
+        foreign = isinstance(op, Neuron) and op.out.is_spikes
+        op.require(not foreign, "needs microcode: a stock LIF only resets to 0, as it fires")
+    return _Assembly(_Schedule(graph)).result
+
+
+class _Schedule:
+    """What is left of a graph once its layers are folded, and how late each part runs."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.layers: dict[str, Layer] = {}
+        self.bare: dict[str, Synapses] = {}
+        """Synapses whose sums go to an op of ours."""
+        self._reads: dict[str, list[tuple[str, int]]] = {}
+        """Each part's sources, with the fewest steps that it runs after them."""
+        needed = [*graph.outputs, *graph.inputs]
+        for name in needed:
+            self._reads[name] = self._take(name)
+            needed += {x for x, _ in self._reads[name]}.difference(needed)
+        self.names = [name for name in graph.ops if name in self._reads]
+        self.late = self._latencies()
+
+    def sites(self) -> list[list[str]]:
+        """Our ops share a Process if they run equally late, after equally many stock Processes."""
+        depth: dict[str, int] = {}
+        found = defaultdict(list)
+        for name in self.names:
+            stock = name in self.layers or name in self.bare
+            depth[name] = max((depth.get(x, 0) for x, _ in self._reads[name]), default=0) + stock
+            if not stock:
+                found[self.late[name], depth[name]].append(name)
+        return list(found.values())
+
+    def _take(self, name: str) -> list[tuple[str, int]]:
+        op = self.graph.ops[name]
+        if isinstance(op, Projection):
+            own = self.bare[name] = synapses_of(self.graph, op)
+            return [(own.source, 1 - own.lag)]
+        layer = layer_of(self.graph, op)
+        if layer is None or isinstance(op, Neuron):
+            op.require(name not in self.graph.feedback, "closes a loop without a synapse")
+            return [(x, 0) for x in op.inputs]
+        self.layers[name] = layer
+        if layer.wire:
+            return [(layer.wire, 0)]
+        paths = (layer.synapses, 1), (layer.fine, 2)
+        return [(own.source, steps - own.lag) for parts, steps in paths for own in parts]
+
+    def _latencies(self) -> dict[str, int]:
+        """The longest path to each part. A LIF also waits for any drive from a timer."""
+        late = dict.fromkeys(self.names, 0)
+        for name, layer in self.layers.items():
+            late[name] = 2 if layer.fine else int(isinstance(layer.neurons, LIF) and not layer.wire)
+        for _ in range(len(late) + 1):
+            before = dict(late)
+            for name in self.names:
+                late[name] = max([late[name], *(late[x] + n for x, n in self._reads[name])])
+            late |= dict.fromkeys(self.graph.outputs, max(late[n] for n in self.graph.outputs))
+            if late == before:
+                return late
+        looped = next(name for name in self.names if late[name] != before[name])
+        raise InputError(
+            f"The loop through {looped} has more synapses than steps of delay, and each of Lava's "
+            "stock synapses takes a step. Use lava_processes."
+        )
+
+
+class _Assembly:
+    def __init__(self, schedule: _Schedule) -> None:
+        graph = self._graph = schedule.graph
+        self._late = schedule.late
+        self.result = LavaGraph(delay=self._late[graph.outputs[0]])
+        self._sends: dict[str, list[Any]] = {}
+        """The ports whose sum is each signal."""
+        self._wires: list[tuple[str, Any]] = []
+        """Each signal with a port that reads it."""
+        self._timers: dict[int, Any] = {}
+        for name, own in schedule.bare.items():
+            self._sends[name] = list(self._synapses(name, [own], self._late[name]))
+        for name, layer in schedule.layers.items():
+            self._layer(name, layer)
+        sites = schedule.sites()
+        wanted = {x for own in sites for n in own for x in graph.ops[n].inputs if x not in own}
+        wanted |= {signal for signal, _ in self._wires}
+        for site, names in enumerate(sites):
+            self._ours(site, names, wanted)
+        for signal, port in self._wires:
+            _join(self._sends[signal], port)
+
+    def _layer(self, name: str, layer: Layer) -> None:
+        op, late, drive = layer.neurons, self._late[name], layer.bias
+        if isinstance(op, LIF):
+            process, drive = stock_neurons.lif(op, drive, late)
         else:
-            part, start = Part(graph, own, found), late[op.name]
-            lags = [0 if r.source == OUTSIDE else start - late[r.signal] for r in part.incoming]
-            at[site] = PartProcess(op.name, part, start=start, lags=lags)
-            result.add(at[site], WaitingModel)
-    for route in found:
-        source, target = at[route.source], at[route.target]
-        out = (
-            source.port_of[route]
-            if isinstance(source, PartProcess)
-            else source.out_ports.members[0]
-        )
-        out.connect(
-            target.port_of[route] if isinstance(target, PartProcess) else target.in_ports.members[0]
-        )
-    return result
+            assert isinstance(op, SigmaDelta)
+            process = stock_neurons.sigma_delta(op, late)
+        self._sends[name] = [self._add(process).s_out]
+        if layer.wire:
+            self._wires.append((layer.wire, process.a_in))
+        _join(self._synapses(name, layer.synapses, late), process.a_in)
+        _join(self._constant(name, drive, late), process.a_in)
+        if layer.fine:
+            shifter = self._add(stock_synapses.shifter(op.out.width, layer.shift))
+            signals = self._graph.signals
+            fine = [stock_synapses.within_24_bits(s, signals[s.source].peak) for s in layer.fine]
+            _join(self._synapses(name, fine, late - 1), shifter.s_in)
+            _join(self._constant(name, np.asarray(layer.fraction), late - 1), shifter.s_in)
+            _join([shifter.a_out], process.a_in)
+
+    def _synapses(self, name: str, parts: Iterable[Synapses], late: int) -> Iterator[Any]:
+        """Ports whose sum arrives `late`."""
+        timed = [replace(p, lag=p.lag + late - self._late[p.source] - 1) for p in parts]
+        if (lag := max((part.lag for part in timed), default=0)) > stock_synapses.MAX_DELAY:
+            raise InputError(
+                f"{name} needs a delay of {lag} steps; Lava's stock synapses hold "
+                f"{stock_synapses.MAX_DELAY}. Use lava_processes."
+            )
+        signals = {part.source: self._graph.signals[part.source] for part in timed}
+        bits = {source: 0 if x.kind == "binary" else x.bits for source, x in signals.items()}
+        for source, process in stock_synapses.connections(timed, bits):
+            self._wires.append((source, self._add(process).s_in))
+            yield process.a_out
+
+    def _constant(self, name: str, drive: Ints, late: int) -> Iterator[Any]:
+        """Ports whose sum is 0 for `late` steps, and from then on the drive."""
+        if not drive.any():
+            return
+        self._graph.ops[name].require(late, "has a bias that no stock Process holds")
+        if late not in self._timers:
+            self._timers[late] = self._add(stock_neurons.timer(late - 1))
+        for process in stock_synapses.byte_planes(sparse.csr_array(drive[None])):
+            _join([self._timers[late].s_out], self._add(process).s_in)
+            yield process.a_out
+
+    def _ours(self, site: int, names: list[str], wanted: set[str]) -> None:
+        graph, start = self._graph, self._late[names[0]]
+        ops = [graph.ops[name] for name in names]
+
+        def route(signal: str, source: int, target: int) -> Route:
+            return Route(signal, range(graph.signals[signal].width), source, target)
+
+        read = dict.fromkeys(x for op in ops for x in op.inputs if x not in names)
+        incoming = [route(signal, _ELSEWHERE, site) for signal in read]
+        outgoing = [route(name, site, _ELSEWHERE) for name in names if name in wanted]
+        part = Part(graph, [whole(op, site) for op in ops], incoming + outgoing)
+        lags = [0 if r.source == OUTSIDE else start - self._late[r.signal] for r in part.incoming]
+        process = PartProcess(names[0], part, start=start, lags=lags)
+        self.result.add(process, WaitingModel)
+        self._wires += [(own.signal, process.port_of[own]) for own in incoming]
+        self._sends |= {own.signal: [process.port_of[own]] for own in outgoing}
+        moves = Input | Output | Transpose | Delay
+        self.result.custom += [op.name for op in ops if not isinstance(op, moves)]
+
+    def _add(self, process: Any) -> Any:
+        self.result.processes.append(process)
+        self.result.models[process] = lava.STOCK_MODELS[type(process)]
+        return process
 
 
-def _dense(op: Synapse, x: Signal) -> tuple[Any, type]:
-    """Lava keeps only even mixed-sign weights, so they are doubled and the sum is halved."""
-    process = lava.Dense(
-        weights=2 * op.weights.T.astype(np.int32),
-        weight_exp=-1,
-        sign_mode=lava.SignMode.MIXED,
-        num_message_bits=0 if x.kind == "binary" else x.bits,
-    )
-    return process, lava.PyDenseModelBitAcc
-
-
-def _lif(op: LIF) -> tuple[Any, type]:
-    shared = {name: int(value[0]) for name, value in op.constants("channels")}
-    op.require(not op.varying_constants, "must have one set of constants to be a stock LIF")
-    at_rest = shared["bias"] == 0 or (shared["bias"] == 1 and shared["dv"] and shared["threshold"])
-    op.require(at_rest, "has a bias, which would charge a stock LIF while the pipeline fills")
-    process = lava.LIF(
-        shape=(op.out.width,),
-        du=shared["du"],
-        dv=shared["dv"],
-        vth=shared["threshold"],
-        bias_mant=shared["bias"],
-    )
-    return process, lava.PyLifModelBitAcc
+def _join(ports: Iterable[Any], target: Any) -> None:
+    """Lava sums whatever is connected to one port."""
+    for port in ports:
+        (port if port.shape == target.shape else port.reshape(target.shape)).connect(target)
