@@ -18,6 +18,7 @@ from .apps.therapy.options import Wishes as Wishes
 from .apps.therapy.records import NewPatient as NewPatient
 from .apps.therapy.service import Practice as Practice
 from .apps.therapy.therapist import Therapist as Therapist
+from .converters.exporters.netx import export_netx as export_netx
 from .converters.exporters.nir import export_nir as export_nir
 from .converters.placement.partition import by_block as by_block
 from .converters.placement.partition import by_core as by_core
@@ -51,6 +52,7 @@ from .pipeline.compare import compare as compare
 from .pipeline.convert import convert as convert
 from .pipeline.convert import graph_of as graph_of
 from .pipeline.convert import with_weight_bits as with_weight_bits
+from .pipeline.from_torch import from_torch as from_torch
 from .pipeline.generate import generate as generate
 from .pipeline.load import load_network as load_network
 from .pipeline.map import map_model as map_model

@@ -36,7 +36,7 @@ def import_netx(
     each layer's synapses take a step, as lava-dl's do.
     """
     try:
-        with path.open("rb") as stream, h5py.File(stream) as file:
+        with h5py.File(path, "r", locking=False) as file:
             refuse_outside_data(file)
             reader = _Reader(given or Signal(1, "binary", 0, 1), pipelined)
             for index, group in enumerate(_layers(file)):
@@ -45,6 +45,8 @@ def import_netx(
                 except InputError as error:
                     raise InputError(f"layer {index} {error}") from None
             return reader.network(), reader.notes
+    except SystemError:  # how h5py reports an error that it meets while it walks a file
+        raise InputError(f"{path} cannot be read as NetX: its groups are damaged.") from None
     except (OSError, LookupError, TypeError, ValueError, RuntimeError) as error:
         cause = " ".join(str(error).split()[:50]).rstrip(".")
         raise InputError(f"{path} cannot be read as NetX: {cause}.") from None
@@ -286,7 +288,8 @@ class _Reader:
         self._last = self._builder.population(name, drive, shape)
         drive = self._builder.laid_out(name, drive, self._last.channels)
         zeros = np.zeros(len(drive.bias))
-        node = ChangeCoder(drive, *map(drive.arranged, (bias, threshold)), zeros, zeros, mode)
+        bias, threshold = drive.arranged(bias), drive.arranged(threshold)
+        node = ChangeCoder(drive, bias, threshold, zeros, zeros, mode)
         at_rest = is_input or self._pipelined
         self._builder.nodes[name] = node if at_rest else self._run_in(name, node)
         self._readout = name if mode == "sigma" else None

@@ -70,7 +70,7 @@ network = together(
     click.option(
         "--input-type",
         type=choice(*get_args(InputType)),
-        help="What a .nir or .net model reads.  [default: the narrowest that holds all of --inputs]",
+        help="What an imported file reads.  [default: the narrowest that holds all of --inputs]",
     ),
     click.option("--weight-bits", type=click.IntRange(2, 8), default=8, help="Bits per weight."),
 )
