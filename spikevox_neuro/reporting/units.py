@@ -14,10 +14,11 @@ def as_json(result: Any) -> str:
 
 
 def figure(value: float | None) -> str:
-    """Three significant digits, or a whole number from 100."""
+    """Three significant digits, or a whole number for an integer and from 100."""
     if value is None:
         return _MISSING
-    return f"{value:,.0f}" if value >= 99.95 or value == 0 else f"{value:#.3g}"
+    whole = isinstance(value, int) or value >= 99.95 or value == 0
+    return f"{value:,.0f}" if whole else f"{value:#.3g}"
 
 
 def share(value: float | None) -> str:

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from spikevox_neuro import api
-from spikevox_neuro.simulators.lava import backend as lava_backend
+from spikevox_neuro.simulators.lava.install import INSTALL_LAVA
 
 PROMISED_S = 2
 
@@ -139,5 +139,5 @@ def test_without_lava_profile_runs_and_the_backend_fails(spikevox, tiny_file, mo
     monkeypatch.setattr("spikevox_neuro.simulators.lava.install._DISTRIBUTION", "no-such-package")
     check = spikevox.json("profile", tiny_file)["lava_check"]
     assert (check["tokens"], check["identical"]) == (0, None)
-    assert lava_backend.INSTALL_LAVA in check["skipped"]
-    assert lava_backend.INSTALL_LAVA in spikevox.refusal("generate", tiny_file, "--backend", "lava")
+    assert INSTALL_LAVA in check["skipped"]
+    assert INSTALL_LAVA in spikevox.refusal("generate", tiny_file, "--backend", "lava")
