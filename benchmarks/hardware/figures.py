@@ -53,9 +53,10 @@ class Run:
         """With the CPU seconds that placing took. Weights are as wide as the cores allow."""
         model, activity = self.at(min(8, hardware.limits(["weight_bits"]).get("weight_bits", 8)))
         began = time.process_time()
-        placement = place(model.graph, hardware, method, activity)
+        placement = place(model.graph, hardware, method, activity) if model.graph else method
         seconds = time.process_time() - began
-        return on_chip(placement, cost(model, activity, hardware, placement).chip), seconds
+        priced = cost(model, activity, hardware, placement)
+        return on_chip(priced.placement, priced.chip), seconds
 
 
 def shaped(name: str, cache: Path) -> Run:
@@ -113,7 +114,7 @@ def nir_rates(folder: Path) -> dict[str, dict[str, list[float]]]:
         lines = [*map(api.Steps, np.random.default_rng(7).random(shape) < NIR_RATE)]
         rates[name] = {population: [] for population in spiking_signals(network)}
         for backend_name in "sim", "cpu":
-            with api.open_backend(network, backend_name) as backend:
+            with api.open_backend(network, backend_name, count=True) as backend:
                 activity = counted(network, backend, lines).activity
             for population, own in rates[name].items():
                 own.append(activity.tallies[population][0].mean() / activity.steps)
