@@ -28,7 +28,9 @@ _OUTLIER = 16
 """Times the median drive, in a layer that has no threshold."""
 
 
-def input_signal(input_type: str, low: float, high: float) -> Signal:
+def input_signal(input_type: str, span: tuple[float, float]) -> Signal:
+    """The span is widened to hold 0, which is no input."""
+    low, high = min(0, span[0]), max(0, span[1])
     peak = max(-low, high)
     if input_type not in (known := get_args(InputType)) or not 0 < peak < 1e30:
         raise InputError(f"Inputs are {', '.join(known)}, within a span that is not empty.")

@@ -96,7 +96,7 @@ class _Imported:
     def converted(self, input_type: InputType, span: tuple[float, float]) -> Model:
         from spikevox_neuro.converters.lowering.network import lower_network
 
-        signal = input_signal(input_type, min(0, span[0]), max(0, span[1]))
+        signal = input_signal(input_type, span)
         inputs = {name: replace(signal, width=x.width) for name, x in self._network.inputs.items()}
         network = replace(self._network, inputs=inputs)
         config = self.model.config.model_copy(update={"network": network})

@@ -108,7 +108,7 @@ def _netx(
 
     if input_type == "real":
         raise InputError("A NetX network reads whole numbers, as spikes or counts.")
-    model = netx_model(path, input_signal(input_type, min(0, span[0]), max(0, span[1])), pipelined)
+    model = netx_model(path, input_signal(input_type, span), pipelined)
     if input_type != "spikes" and not model.config.input.is_spikes:
         raise InputError(f"{path} has input neurons, which say what its inputs are.")
     return replace(model, dt=dt)
@@ -121,7 +121,7 @@ def _imported(
     from spikevox_neuro.converters.lowering.network import lower_network
     from spikevox_neuro.models.families.network import NetworkConfig
 
-    signal = input_signal(input_type, min(0, span[0]), max(0, span[1]))
+    signal = input_signal(input_type, span)
     path = Path(source) if isinstance(source, str | Path) else None
     if path and not path.is_file():
         raise InputError(f"{path} is not a file.")
