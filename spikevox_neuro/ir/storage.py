@@ -138,6 +138,7 @@ class Reader:
         self._path, self._kind = path, kind
         self._read: set[str] = set()
         self._claimed = 0
+        self._matrices = weakref.WeakValueDictionary[int, NDArray[Any]]()
         with self.blaming_file():
             # Held open, so that weights read later are this file's even if it is replaced. As a
             # plain stream it takes no HDF5 lock, which would shut out the user's other tools.
@@ -176,8 +177,13 @@ class Reader:
         self._read.add(name)
         if claimed > self._size or self._claimed > _MAX_REREADS * self._size:
             raise InputError(f"{name} claims data that the file does not hold")
-        values: NDArray[Any] = stored[...]
-        return values
+        if stored.dtype != np.int8:
+            return np.asarray(stored[...])
+        # A matrix with two names stays one array, so that saving again stores it once.
+        address = h5py.h5o.get_info(stored.id).addr
+        if (matrix := self._matrices.get(address)) is None:
+            matrix = self._matrices[address] = stored[...]
+        return matrix
 
     def text(self, name: str) -> str:
         return self.array(name).tobytes().decode()

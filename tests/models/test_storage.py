@@ -167,3 +167,9 @@ def test_a_damaged_file_is_refused(tiny_file, tmp_path, damage, message):
         damage(file)
     with pytest.raises(api.InputError, match=message):
         api.load_model(path)
+
+
+def test_saving_a_compact_model_again_does_not_grow_it(tmp_path):
+    model = api.load_model("spikevox-lm")
+    api.save_model(model, tmp_path / "m.h5")
+    assert (tmp_path / "m.h5").stat().st_size < 1.05 * model.path.stat().st_size
