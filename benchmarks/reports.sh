@@ -14,7 +14,13 @@ rm -f "$work"/report/*.pickle
 xz -dc $data/sentences/valid.txt.xz > "$work/valid.txt"
 spikevox profile --out reports/profile
 python -m benchmarks.energy.report "$work/valid.txt"
-python -m benchmarks.speech.report $data "$work"
+if [ ! -d "$work/data/kokoro" ]; then # the speech reports need its voices beside the data sets
+    mkdir -p "$work/data"
+    ln -sf "$(realpath $data)"/* "$work/data"
+    (cd "$work" && tar xf "$(npm pack --silent kokoro-js)" && mv package/voices data/kokoro)
+fi
+python -m benchmarks.speech.report "$work/data" "$work"
+python -m benchmarks.speech.home_recordings "$work/data" "$work"
 for script in therapy.report speech.speed speed.timings; do
     python -m "benchmarks.$script" $data
 done

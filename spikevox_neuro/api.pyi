@@ -12,6 +12,7 @@ from .apps.speech.batch import compare_manifest as compare_manifest
 from .apps.speech.comparison import compare_speech as compare_speech
 from .apps.speech.profiling import profile_speech as profile_speech
 from .apps.speech.result import Analysis as Analysis
+from .apps.speech.spiking.front_end import AcousticStream as AcousticStream
 from .apps.therapy.feedback import feedback_for as feedback_for
 from .apps.therapy.options import ExerciseOptions as ExerciseOptions
 from .apps.therapy.options import Wishes as Wishes

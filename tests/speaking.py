@@ -10,6 +10,10 @@ import av
 import numpy as np
 from support import ROOT
 
+from spikevox_neuro.apps.speech import lexicon
+from spikevox_neuro.apps.speech.training.recording import Recording, words_of
+from spikevox_neuro.apps.speech.training.voices import KOKORO_VOICES
+
 RIGHT, WRONG, WORD = (
     ROOT / "tests" / "recordings" / f"{n}.ogg" for n in ("right", "wrong", "word")
 )
@@ -70,3 +74,23 @@ def serving(home, *options, **variables):
             yield server, said[-1].split()[-1]
         finally:
             server.terminate()
+
+
+_SAID_INSTEAD = {"red": "W", "rabbit": "W", "think": "F"}
+
+
+def toy_recording(number):
+    """The labels of RIGHT, or for an odd number of WRONG, as one of many speakers'."""
+    words, wrong = words_of(SENTENCE), number % 2
+    phones = [list(lexicon.listed(word)[0]) for word in words]
+    errors = [_SAID_INSTEAD.get(word) if wrong else None for word in words]
+    said = [[error or own[0], *own[1:]] for error, own in zip(errors, phones, strict=True)]
+    scores = [
+        [2.0 * (not error), *[2.0] * len(own[1:])]
+        for error, own in zip(errors, phones, strict=True)
+    ]
+    if number > 5:
+        voice = KOKORO_VOICES[number % len(KOKORO_VOICES)]
+        return Recording(f"take-{number}", "synthetic", voice, words, phones, said, scores)
+    labels = words, phones, said, scores, [], [5.0 if wrong else 10.0] * 4
+    return Recording(f"take-{number}", "learner", str(number), *labels)

@@ -13,6 +13,15 @@ from spikevox_neuro.apps.speech.training.fit_scorer import WRONG_BELOW
 from spikevox_neuro.reporting.document import Heading, Plot, Table
 from spikevox_neuro.reporting.plotting import plotting
 
+_PUBLISHED = (
+    "Published figures are for the whole test set, and so do not compare directly with these, "
+    "which are for half of its speakers: GOPT has phone PCC 0.612 and sentence PCC 0.742, and "
+    "HMamba, on Kaldi and three speech encoders, 0.739 and 0.829. This half has more poor "
+    "speakers, which raises a correlation. Release 0.3.0 had 0.757 and 0.729 on it, and 0.719 "
+    "and 0.710 on the whole set; its children had 0.633 and 0.598. So expect a phone PCC "
+    "about 0.04 lower there, and a sentence PCC about 0.02 lower (estimated)."
+)
+
 
 def pcc(a, b):
     return np.corrcoef(a, b)[0, 1]
@@ -112,13 +121,14 @@ def balanced(truths, guesses):
 def learner_parts(rows, refused):
     children = [row for row in rows if row[0]["age"] < 18]
     table = [
-        accuracy_row("spikevox-scorer on sim", rows, "sim"),
+        accuracy_row("on sim", rows, "sim"),
         accuracy_row("children only", children, "sim"),
         accuracy_row("adults only", [row for row in rows if row[0]["age"] >= 18], "sim"),
         dictionary_row(rows),
-        accuracy_row("dense-scorer", rows, "dense"),
-        accuracy_row("the phone heads' confidence alone", rows, "literal"),
+        accuracy_row("the dense baseline", [row for row in rows if row[1]["dense"]], "dense"),
     ]
+    if rows[0][1]["literal"]:
+        table.append(accuracy_row("the phone heads' confidence alone", rows, "literal"))
     speakers = [fields["speaker"] for fields, _ in rows]
     counted = [
         severity((truths_of(f) < WRONG_BELOW).sum() / max(1, len(f["words"]) / 12)) for f, _ in rows
@@ -132,16 +142,11 @@ def learner_parts(rows, refused):
         f"speechocean762's official test set, {len(children)} of them by children. Refused, and "
         f"left out: {len(refused)} more. PCC is the Pearson correlation, and MSE the mean squared "
         "error. A phone is wrong if the five experts' mean is under 1.3 of 2. Sentence PCC "
-        "compares the experts' total with overall.total, or with the mean of the phones for a "
-        "scorer that lacks that. The first four rows are spikevox-scorer, with the corpus's "
-        "phones but for the last, which counts only the words where the dictionary agrees.",
+        "compares the experts' total with overall.total, or with the mean of the phones where "
+        "that is lacking. The first four rows are on sim, with the corpus's phones but for the "
+        "last, which counts only the words where the dictionary agrees.",
         Table(["", "Phone PCC", "MSE", "Sentence PCC", "F1", "Precision / recall"], table),
-        "Published figures are for the whole test set, and so do not compare directly with these, "
-        "which are for half of its speakers: GOPT has phone PCC 0.612 and sentence PCC 0.742, and "
-        "HMamba, on Kaldi and three speech encoders, 0.739 and 0.829. This half has more poor "
-        "speakers, which raises a correlation. Release 0.3.0 had 0.757 and 0.729 on it, and 0.719 "
-        "and 0.710 on the whole set; its children had 0.633 and 0.598. So expect a phone PCC "
-        "about 0.04 lower there, and a sentence PCC about 0.02 lower (estimated).",
+        *[_PUBLISHED] * bool(rows[0][1]["literal"]),
         "Severity has a balanced accuracy of "
         f"{interval('severity', balanced, speakers, counted, ours, form='{:.1%}')} against "
         "equation 16 on the experts' counts; guessing gives 25%.",

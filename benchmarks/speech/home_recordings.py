@@ -7,7 +7,6 @@ These are as for benchmarks.speech.report, and DATA also holds `fsdd` and `als`.
 import csv
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 
@@ -23,6 +22,7 @@ from spikevox_neuro.apps.speech.prompt import Prompt
 from spikevox_neuro.apps.speech.training import augmentation
 from spikevox_neuro.apps.speech.validation import require_sound
 from spikevox_neuro.apps.speech.variants import are_sounds
+from spikevox_neuro.apps.speech.wav2vec.model import best_precision
 from spikevox_neuro.reporting.document import Heading, Table, write_markdown
 
 DIGITS = "zero one two three four five six seven eight nine"
@@ -128,7 +128,7 @@ def row_of(kind, takes):
 
 
 def main():
-    measured = Measurements(*map(Path, sys.argv[1:]))
+    measured = Measurements(*sys.argv[1:])
     with measured.analyser:
         kinds = changed_prompts(measured) | changed_sound(measured) | short_takes(measured)
         swapped = swapped_natives(measured)
@@ -139,7 +139,7 @@ def main():
     parts = [
         Heading("Recordings as people make them", 1),
         "Measured with spikevox-scorer on sim and wav2vec 2.0 in "
-        f"{measured.analyser.wav2vec.precision}, on recordings that nothing was trained on. "
+        f"{best_precision()}, on recordings that nothing was trained on. "
         "benchmarks/speech/home_recordings.py writes this page.",
         Heading("Partial, narrow, noisy and short"),
         "Every take is correct speech, but for the last row. The first rows are LibriSpeech "

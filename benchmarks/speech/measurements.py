@@ -1,9 +1,10 @@
-"""The measurements behind reports/speech.md. Each stage is kept in the work folder."""
+"""The measurements behind the speech reports. Each stage is kept in the work folder."""
 
 import pickle
 from contextlib import suppress
 from functools import cache, wraps
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from spikevox_neuro.apps.audio.bandwidth import bandwidth_hz
 from spikevox_neuro.apps.audio.decoding import RATE, decode
 from spikevox_neuro.apps.audio.manifest import good_rows
 from spikevox_neuro.apps.speech.analyser import Analyser
+from spikevox_neuro.apps.speech.evidence import Acoustics
 from spikevox_neuro.apps.speech.fluency import KINDS as DYSFLUENCIES
 from spikevox_neuro.apps.speech.prompt import Prompt
 from spikevox_neuro.apps.speech.training import corpus, splicing
@@ -24,22 +26,23 @@ from spikevox_neuro.apps.speech.wav2vec.model import best_precision
 
 EACH_KIND, SEED = 100, 4
 TEST_VOICES = {
-    "en_US-john-medium": ("rhotic", 50),
-    "en_GB-cori-high": ("non-rhotic", 20),
-    **dict.fromkeys(("af_sarah", "af_river", "am_eric"), ("rhotic", 10)),
+    "en_US-john-medium": ("rhotic", 36),
+    "en_US-kristin-medium": ("rhotic", 36),
+    "en_GB-cori-high": ("non-rhotic", 10),
+    **dict.fromkeys(("af_sarah", "af_river", "am_eric"), ("rhotic", 6)),
 }
 """Each voice's accent, and its number of each kind's errors. Training used none of them."""
 
 
 class Heard(NamedTuple):
-    encoding: Encoding
+    acoustics: Acoustics
     bandwidth_hz: int
 
 
 def stage(measure):
     @wraps(measure)
     def kept(self):
-        path = self.work / "report" / f"{measure.__name__}.pickle"
+        path = self.work / "report" / f"{self.front_end}-{measure.__name__}.pickle"
         if not path.exists():
             print(f"Measuring {measure.__name__}.", flush=True)
             path.write_bytes(pickle.dumps(measure(self)))
@@ -49,30 +52,49 @@ def stage(measure):
 
 
 class Measurements:
-    def __init__(self, data, work):
-        self.data, self.work, self.analyser = data, work, Analyser()
-        (work / "report" / "frames").mkdir(parents=True, exist_ok=True)
-        self.learners = good_rows(data / "speechocean762" / "dev.jsonl")
-        natives = good_rows(data / "librispeech" / "manifest.jsonl")
+    def __init__(self, data, work, scorer=None):
+        self.data, self.work, self.analyser = Path(data), Path(work), Analyser(scorer)
+        self.front_end = self.analyser.front_end
+        self._frames = self.work / "report" / "frames"
+        self._frames.mkdir(parents=True, exist_ok=True)
+        self.learners = good_rows(self.data / "speechocean762" / "dev.jsonl")
+        natives = good_rows(self.data / "librispeech" / "manifest.jsonl")
         self.natives = [row for row in natives if row.fields["use"] == "dev"]
 
-    def heard(self, name, sound):
-        path = self.work / "report" / "frames" / f"{name}.npz"
+    def heard(self, name, sound, backend="sim"):
+        """Only wav2vec 2.0's encodings are worth keeping."""
+        front_end, path = self.analyser.front_end_on(backend), self._frames / f"{name}.npz"
+        if self.front_end == "spiking":
+            samples = sound()
+            return Heard(front_end(samples), bandwidth_hz(samples))
         if not path.exists():
             samples = sound()
-            arrays = vars(encode(self.analyser.wav2vec, samples))
+            arrays = vars(encode(front_end.model, samples))
             np.savez(path, bandwidth_hz=bandwidth_hz(samples), **arrays)
         with np.load(path) as stored:
             arrays = dict(stored)
         bandwidth = int(arrays.pop("bandwidth_hz"))
-        return Heard(Encoding(**arrays), bandwidth)
+        return Heard(front_end.heads.acoustics(Encoding(**arrays)), bandwidth)
 
-    def heard_row(self, row):
-        return self.heard(row.audio.stem, lambda: decode(row.audio))
+    def heard_row(self, row, backend="sim"):
+        return self.heard(row.audio.stem, lambda: decode(row.audio), backend)
 
-    def utterance(self, heard, prompt, accent="rhotic"):
-        acoustics = self.analyser.heads.acoustics(heard.encoding)
-        return self.analyser.utterance(acoustics, prompt, accent, heard.bandwidth_hz)
+    def heard_take(self, name, voice, symbols):
+        """Piper cannot be seeded, so a take is kept, and both front ends hear the same one."""
+        if not (path := self._frames / f"{name}.npy").exists():
+            np.save(path, np.pad(voice.say(symbols), 2000))
+        return self.heard(name, lambda: np.load(path))
+
+    def utterance(self, heard, prompt, accent="rhotic", backend="sim"):
+        return self.analyser.utterance(heard.acoustics, prompt, accent, heard.bandwidth_hz, backend)
+
+    def on_backend(self, row, backend, utterance):
+        """The analysis, or None. wav2vec 2.0's `utterance` serves every backend."""
+        with suppress(api.InputError):
+            if self.front_end == "spiking" and backend != "sim":
+                prompt = Prompt.of(row.text, "rhotic", row.words)
+                utterance = self.utterance(self.heard_row(row, backend), prompt, backend=backend)
+            return self.analyser.score(utterance, backend).analysis
 
     def analysis(self, heard, prompt, accent="rhotic"):
         """None if the recording is refused."""
@@ -82,7 +104,8 @@ class Measurements:
     @stage
     def scored_learners(self):
         """For each row, the analysis by each method; and the refusals."""
-        literal, found, refused = Analyser(self._literal_model()), [], []
+        literal = Analyser(self._literal_model()) if self.front_end == "wav2vec" else None
+        found, refused = [], []
         for row in self.learners:
             heard, prompt = self.heard_row(row), Prompt.of(row.text, "rhotic", row.words)
             try:
@@ -90,8 +113,8 @@ class Measurements:
             except api.InputError as error:
                 refused.append((row.fields["id"], str(error)))
                 continue
-            own = {b: self.analyser.score(utterance, b).analysis for b in ("sim", "cpu", "dense")}
-            own["literal"] = literal.score(utterance).analysis
+            own = {b: self.on_backend(row, b, utterance) for b in ("sim", "cpu", "dense")}
+            own["literal"] = literal and literal.score(utterance).analysis
             own["dictionary"] = self.analysis(heard, Prompt.of(row.text, "rhotic"))
             found.append((row.fields, own))
         return found, refused
@@ -116,10 +139,7 @@ class Measurements:
                 made = islice(cases.synthetic_errors(voice, lines, kind, random), count)
                 for number, (text, index, error, *symbols) in enumerate(made):
                     takes = [
-                        self.heard(
-                            f"{name}-{place}-{number}-{take}",
-                            lambda v=voice, s=own: np.pad(v.say(s), 2000),
-                        )
+                        self.heard_take(f"{name}-{place}-{number}-{take}", voice, own)
                         for take, own in enumerate(symbols)
                     ]
                     yield name, accent, text, index, error, takes
@@ -207,8 +227,8 @@ class Measurements:
     @stage
     def agreement(self):
         """Flags in each precision, and scores on sim and lava, for every twentieth learner."""
-        rows, flags = self.learners[::20], {}
-        for precision in dict.fromkeys(["fp32", "int8", best_precision()]):
+        rows, flags, is_wav2vec = self.learners[::20], {}, self.front_end == "wav2vec"
+        for precision in dict.fromkeys(["fp32", "int8", best_precision()] * is_wav2vec):
             with Analyser(precision=precision) as analyser:
                 flags[precision] = {}
                 for row in rows:
@@ -221,6 +241,6 @@ class Measurements:
             with suppress(api.InputError):
                 prompt = Prompt.of(row.text, "rhotic", row.words)
                 utterance = self.utterance(self.heard_row(row), prompt)
-                sim, lava = (self.analyser.score(utterance, b).analysis for b in ("sim", "lava"))
+                sim, lava = (self.on_backend(row, b, utterance) for b in ("sim", "lava"))
                 same.append(sim == lava.model_copy(update={"backend": "sim"}))
         return flags, same

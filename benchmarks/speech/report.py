@@ -1,6 +1,7 @@
 """Writes reports/speech.md: the accuracy of the bundled scorers on held-out speech.
 
-Usage: python -m benchmarks.speech.report DATA WORK
+Usage: python -m benchmarks.speech.report DATA WORK [SCORER]
+With a SCORER of the spiking front end, it adds that to the page and writes speech-spiking.md.
 DATA is that of `spikevox train-scorer`. WORK keeps the encodings; delete
 WORK/report/*.pickle to measure again.
 """
@@ -8,19 +9,19 @@ WORK/report/*.pickle to measure again.
 import json
 import sys
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks.common import RESULTS
 from benchmarks.speech import cases
 from benchmarks.speech.experts import category_parts, learner_parts, phones_of, sentence_parts
+from benchmarks.speech.front_ends import energy_parts, trade_off_parts
 from benchmarks.speech.intervals import FIGURES, rate
 from benchmarks.speech.measurements import EACH_KIND, Measurements
 from spikevox_neuro import api
 from spikevox_neuro.apps.speech.fluency import KINDS as DYSFLUENCIES
+from spikevox_neuro.apps.speech.report import per_second_parts
 from spikevox_neuro.reporting.document import Heading, Table, write_markdown
-from spikevox_neuro.reporting.units import energy, figure
 
 
 def error_table(source, outcomes, groups):
@@ -86,8 +87,8 @@ def error_parts(synthetic, swapped, unseen):
         "is the same word without the error, and counts as flagged if that category or that "
         "position is. A refusal counts against both. No voice here was trained on, and no word "
         "here carried a synthetic error in training. Half of the synthetic texts are a word "
-        "alone. Piper's john is said to be fine-tuned from kristin, and Kokoro's voices share one "
-        "network; the model card lists the training voices. A swap changes one phone in the "
+        "alone. The Piper voices are john, kristin and cori. Kokoro's three share one network "
+        "with its training voices, which the model card lists. A swap changes one phone in the "
         "prompt of a real recording.",
         f"The exception is that held-out words allow only {short} swaps. The rest of those are in "
         "other words, as far as the recordings have any. The learners often say th much like s and "
@@ -151,76 +152,75 @@ def native_parts(natives, other_sentences):
 
 
 def backend_parts(rows, flags, same):
-    def flagged(method):
-        return np.array([phone.flagged for _, own in rows for phone in phones_of(own[method])])
+    def same_flags(backend):
+        both = [(own["sim"], own[backend]) for _, own in rows if own[backend]]
+        pairs = (zip(*map(phones_of, own), strict=True) for own in both)
+        return np.array([a.flagged == b.flagged for own in pairs for a, b in own])
 
     def agreeing(precision):
         both = flags["fp32"].keys() & flags[precision].keys()
         return np.concatenate([np.equal(flags["fp32"][k], flags[precision][k]) for k in both])
 
     pairs = {
-        "cpu and sim": flagged("cpu") == flagged("sim"),
-        "dense and sim": flagged("dense") == flagged("sim"),
+        **{f"{backend} and sim": same_flags(backend) for backend in ("cpu", "dense")},
         **{f"wav2vec 2.0 in {p} and fp32": agreeing(p) for p in flags if p != "fp32"},
     }
     FIGURES.update({name: own.mean() for name, own in pairs.items()})
-    seconds = sum(own["sim"].duration_s for _, own in rows)
-    costs = defaultdict(lambda: np.zeros(3))
-    for _, own in rows:
-        for part in [*own["sim"].cost, own["dense"].cost[-1]]:
-            costs[part.part] += np.array([part.acs, part.macs, part.energy_pj]) / seconds
-    sizes = {
-        name: sum(w.size for w in api.load_model(name).weights().values())
-        for name in ("spikevox-scorer", "dense-scorer")
-    }
-    front, _, ours, dense = (own[2] for own in costs.values())
-    FIGURES.update({"arithmetic ratio": dense / ours, **sizes})
     return [
-        Heading("Backends and precisions"),
+        Heading("Backends"),
         f"lava gives exactly sim's analysis for {sum(same)} of {len(same)} recordings.",
         Table(
             ["", "Phones", "Same flag"],
             [[name, f"{len(own):,}", f"{own.mean():.2%}"] for name, own in pairs.items()],
         ),
-        Heading("Energy of a whole request"),
-        "For each second of the learners' recordings. Operations are counted, for the first two "
-        "parts from their sizes. Energy is estimated, in the arithmetic view.",
-        Table(
-            ["Part", "Parameters", "ACs", "MACs", "Energy"],
-            [
-                [name, f"{sizes[name]:,}" if name in sizes else "", figure(a), figure(m), energy(e)]
-                for name, (a, m, e) in costs.items()
-            ],
-        ),
-        f"spikevox-scorer needs {dense / ours:.1f}× less than its dense baseline. That saves "
-        f"{(dense - ours) / (front + dense):.3%} of a request: wav2vec 2.0 needs "
-        f"{front / ours:,.0f} times as much as the spiking scorer.",
     ]
 
 
-def main():
-    measured = Measurements(*map(Path, sys.argv[1:]))
-    with measured.analyser:
-        rows, refused = measured.scored_learners()
-        parts = [
-            Heading("Speech scoring", 1),
-            "Measured with the integer spikevox-scorer on sim unless a row says otherwise, on "
-            "recordings that nothing was trained on; settings come from training data. The same "
-            "speakers were used to evaluate earlier scorers, whose errors were inspected. "
-            "Brackets hold 95% intervals from "
-            "resampling speakers. No speaker is a patient, so none of this is clinical evidence. "
-            "benchmarks/speech/report.py writes this page.",
-            *learner_parts(rows, refused),
-            *sentence_parts(rows),
-            *category_parts(rows),
-            *error_parts(measured.synthetic_errors(), *measured.swapped_errors()),
-            *native_parts(measured.scored_natives(), measured.other_sentences()),
-            *backend_parts(rows, *measured.agreement()),
-        ]
-    write_markdown(parts, RESULTS / "speech.md")
-    rounded = {name: round(float(value), 4) for name, value in FIGURES.items()}
-    (RESULTS / "speech.json").write_text(json.dumps(rounded, indent=2, ensure_ascii=False) + "\n")
+def write(measured, name, title, more):
+    FIGURES.clear()
+    rows, refused = measured.scored_learners()
+    parts = [
+        Heading(title, 1),
+        f"Measured with the front end {measured.front_end} and its integer scorer, on sim unless "
+        "a row says otherwise, on recordings that nothing was trained on; settings come from "
+        "training data. The same speakers were used to evaluate earlier scorers, whose errors "
+        "were inspected. Brackets hold 95% intervals from resampling speakers. No speaker is a "
+        "patient, so none of this is clinical evidence. benchmarks/speech/report.py writes this "
+        "page.",
+        *learner_parts(rows, refused),
+        *sentence_parts(rows),
+        *(category_parts(rows) if measured.front_end == "wav2vec" else []),
+        *error_parts(measured.synthetic_errors(), *measured.swapped_errors()),
+        *native_parts(measured.scored_natives(), measured.other_sentences()),
+        *backend_parts(rows, *measured.agreement()),
+        *energy_parts(rows),
+        *more,
+    ]
+    write_markdown(parts, RESULTS / f"{name}.md")
+    rounded = {label: round(float(value), 4) for label, value in FIGURES.items()}
+    (RESULTS / f"{name}.json").write_text(json.dumps(rounded, indent=2, ensure_ascii=False) + "\n")
+
+
+def write_spiking(measured):
+    row = measured.natives[0]
+    profile = api.profile_speech(measured.analyser, row.audio, row.text, lava_tokens=0)
+    every_view = [
+        *per_second_parts(profile.per_second),
+        f"That is for the first of the native recordings, of {profile.duration_s:g} s.",
+    ]
+    write(measured, "speech-spiking", "Speech scoring on spikes, from the sound up", every_view)
+
+
+def main(data, work, scorer=None):
+    wav2vec, trade_off = Measurements(data, work), []
+    with wav2vec.analyser:
+        if scorer:
+            spiking = Measurements(data, work, scorer)
+            with spiking.analyser:
+                write_spiking(spiking)
+            trade_off = trade_off_parts(*(one.scored_learners()[0] for one in (wav2vec, spiking)))
+        write(wav2vec, "speech", "Speech scoring", trade_off)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

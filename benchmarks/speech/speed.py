@@ -14,7 +14,7 @@ from benchmarks.common import record, side_by_side
 from spikevox_neuro import api
 from spikevox_neuro.apps.audio.decoding import RATE, decode
 from spikevox_neuro.apps.audio.manifest import good_rows
-from spikevox_neuro.apps.speech.wav2vec.model import NAME
+from spikevox_neuro.apps.speech.wav2vec.model import NAME, best_precision
 
 
 def main():
@@ -29,7 +29,7 @@ def main():
                 "transformers fp32, the forward pass alone": torch.inference_mode()(
                     lambda: peer(samples)
                 ),
-                f"analysis in {practice.analyser().wav2vec.precision}, decoded and stored": (
+                f"analysis in {best_precision()}, decoded and stored": (
                     lambda: practice.analyze(row.audio, row.text)
                 ),
                 "analysis in int8": lambda: int8.analyze(row.audio, row.text),

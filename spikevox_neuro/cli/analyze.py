@@ -33,7 +33,8 @@ def analyze(
     manifest: Path | None,
     backend: str,
     accent: Any,
-    scorer: str,
+    front_end: Any,
+    scorer: str | None,
     acoustic_model: Path | None,
     precision: Any,
     save: bool,
@@ -48,12 +49,15 @@ def analyze(
         raise InputError("A manifest's rows bring their own text, and are not stored.")
 
     samples = decode(audio) if audio else None  # a wrong file is refused before any model loads
-    with api.Practice(None, scorer, acoustic_model=acoustic_model, precision=precision) as practice:
+    models = {"acoustic_model": acoustic_model, "precision": precision, "front_end": front_end}
+    with api.Practice(None, scorer, **models) as practice:
         if samples is None:
             assert manifest is not None
             _batch(practice.analyser(), manifest, backend, accent or "rhotic", as_json)
         elif stored:
-            result = practice.analyze(samples, text, backend, accent=accent, **storing)
+            result = practice.analyze(
+                samples, text, backend, accent=accent, front_end=front_end, **storing
+            )
             _print(result, as_json)
             click.echo(f"Stored as {result.analysis_id}.", err=True)
         else:
@@ -64,7 +68,7 @@ def _print(analysis: api.Analysis, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(analysis.model_dump()))
     else:
-        from spikevox_neuro.apps.speech.report import show_analysis  # it loads torch
+        from spikevox_neuro.apps.speech.terminal import show_analysis
 
         show_analysis(analysis)
 

@@ -1,11 +1,12 @@
 """`compare`: several backends side by side."""
 
-from pathlib import Path
+from contextlib import nullcontext
 from typing import Any
 
 import click
 
 from spikevox_neuro import api
+from spikevox_neuro.apps.speech.front_ends import bundled_front_ends
 from spikevox_neuro.cli import options, speech_options
 from spikevox_neuro.defaults import COMPARED
 from spikevox_neuro.models.model import Model
@@ -34,7 +35,7 @@ def compare(backends: str, as_json: bool, **settings: Any) -> None:
     spoken = speech_options.recording(settings, *only_for_tokens)
     model, lines, _ = options.opened(settings)
     if spoken:
-        result, parts = _compare_speech(model, *spoken, names, is_batch)
+        result, parts = _compare_speech(model, spoken, names, is_batch)
     else:
         result = compared = api.compare(model, names, lines, **settings)
         parts = comparison_summary(compared)
@@ -42,13 +43,16 @@ def compare(backends: str, as_json: bool, **settings: Any) -> None:
 
 
 def _compare_speech(
-    model: Model, source: Path, prompt: str | None, backends: list[str], is_batch: bool
+    model: Model, spoken: speech_options.Spoken, backends: list[str], is_batch: bool
 ) -> tuple[object, list[Part]]:
     from spikevox_neuro.apps.speech.report import batch_parts, comparison_parts
 
-    with api.Analyser(model) as analyser:
+    source, prompt, front_end = spoken
+    with api.Analyser(model, front_end=front_end) as analyser:
         if is_batch:
             batch = api.compare_manifest(analyser, source, backends)
             return batch.model_dump(), batch_parts(batch)
-        one = api.compare_speech(analyser, source, prompt, backends)
+        alone = analyser.front_end == "spiking" or "spiking" not in bundled_front_ends()
+        with nullcontext() if alone else api.Analyser(front_end="spiking") as other:
+            one = api.compare_speech(analyser, source, prompt, backends, other=other)
         return one.model_dump(), comparison_parts(one)

@@ -46,12 +46,13 @@ def profile(out: Path, paper: bool, as_json: bool, **settings: Any) -> None:
     chosen = options.take(settings, *options.BASELINE)
     settings["baseline"] = load_baseline(*chosen.values())
     if spoken:
-        from spikevox_neuro.apps.speech.report import request_parts
+        from spikevox_neuro.apps.speech.report import per_second_parts, request_parts
 
-        with api.Analyser(model) as analyser:
-            request = api.profile_speech(analyser, *spoken, **settings)
+        with api.Analyser(model, front_end=spoken.front_end) as analyser:
+            request = api.profile_speech(analyser, spoken.source, spoken.prompt, **settings)
         result: Profile = request
         more = request_parts(request.duration_s, request.request)
+        more += per_second_parts(request.per_second) if request.per_second else []
     else:
         result, more = api.profile(model, lines, **settings), []
         result = replace(result, input=legible(given.name)) if given else result

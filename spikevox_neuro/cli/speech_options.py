@@ -1,21 +1,29 @@
 """Options that the speech commands share."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 from click.core import ParameterSource
 
 from spikevox_neuro import api, defaults
-from spikevox_neuro.apps.speech.phones import SCORER as SCORER
+from spikevox_neuro.apps.speech.front_ends import bundled_scorer
+from spikevox_neuro.apps.speech.phones import SCORERS
 from spikevox_neuro.cli import options
 from spikevox_neuro.errors import InputError, first_problem
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
+front_end = click.option(
+    "--front-end",
+    type=options.choice(*SCORERS),
+    help="wav2vec is the more accurate; spiking needs a thousandth of its energy, and --scorer. "
+    "[default: the scorer's, or wav2vec]",
+)
 audio = options.together(
     click.option("--audio", type=options.FILE, help="A recording; MODEL is then a scorer."),
     click.option("--prompt", help="What the recording should say.  [default: its transcript]"),
+    front_end,
 )
 manifest = click.option(
     "--manifest",
@@ -29,8 +37,8 @@ accent = click.option(
 )
 scorer = click.option(
     "--scorer",
-    default=SCORER,
-    help="A rebuilt scorer, or a SpikeGPT at least 384 wide for the paper's literal method.",
+    help="A rebuilt scorer, or a SpikeGPT at least 384 wide for the paper's literal method. "
+    "[default: the front end's bundled one]",
 )
 acoustic_model = click.option(
     "--acoustic-model",
@@ -45,17 +53,26 @@ precision = click.option(
 language_model = click.option(
     "--model", default=defaults.MODEL, help="The language model that writes sentences."
 )
-analyser = options.together(scorer, acoustic_model, precision)
+analyser = options.together(front_end, scorer, acoustic_model, precision)
 
 
-def recording(settings: dict[str, Any], *refused: str) -> tuple[Path, str | None] | None:
-    """Takes --audio or --manifest, and --prompt, out of `settings`. MODEL is then a scorer."""
+class Spoken(NamedTuple):
+    source: Path
+    prompt: str | None
+    front_end: Any
+
+
+def recording(settings: dict[str, Any], *refused: str) -> Spoken | None:
+    """Takes the options of a recording or a batch out of `settings`. MODEL is then a scorer."""
+    chosen = settings.pop("front_end")
     file, batch, prompt = (settings.pop(name, None) for name in ("audio", "manifest", "prompt"))
     if prompt is not None and not file:
         raise InputError("--prompt says what is in --audio, which was not given.")
     if file and batch:
         raise InputError("Give --audio or --manifest, not both.")
     if not (file or batch):
+        if chosen:
+            raise InputError("--front-end is for a recording; give one with --audio.")
         return None
     given = "--audio" if file else "--manifest"
     origin = click.get_current_context().get_parameter_source
@@ -64,8 +81,8 @@ def recording(settings: dict[str, Any], *refused: str) -> tuple[Path, str | None
             hint = ", whose text is --prompt" if file and name == "text" else ""
             raise InputError(f"--{name.replace('_', '-')} does not go with {given}{hint}.")
     if origin("source") is ParameterSource.DEFAULT:
-        settings["source"] = SCORER
-    return file or batch, prompt
+        settings["source"] = bundled_scorer(chosen)
+    return Spoken(file or batch, prompt, chosen)
 
 
 def checked(kind: Any, **values: Any) -> Any:

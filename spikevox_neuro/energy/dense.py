@@ -26,7 +26,7 @@ def shape_workload(shape: Shape, context: float) -> Workload:
     if looked_up:
         row = d / max(d, shape.embedding_weights)
         ops.append(OpCount("emb", "embedding", "embedding", Count(weight_bytes=d), row))
-    spans = [min(context, layer.window or context) for layer in shape.layers]
+    spans = [min(context, own.window or context) * (not own.taps) for own in shape.layers]
     for index, (layer, span) in enumerate(zip(shape.layers, spans, strict=True)):
         block, scores = f"blocks.{index}", heads * span
         hidden = max(inputs for inputs, _ in layer.projections.values())
@@ -45,6 +45,14 @@ def shape_workload(shape: Shape, context: float) -> Workload:
             "gelu": ("activation", Count(lookups=hidden)),
             "sums": ("residual", Count(adds=2 * d)),
         }
+        if layer.taps:  # its norm has no gain, and its activation is a rectifier
+            others = {
+                "ln": ("norm", Count(adds=3 * d, multiplies=2 * d, lookups=1)),
+                "filter": ("filter", Count(macs=layer.taps * d, weight_bytes=layer.taps * d)),
+                "past": ("filter", Count(state_bytes=(layer.taps + 2) * d)),
+                "relu": ("activation", Count(adds=hidden)),
+                "sum": ("residual", Count(adds=d)),
+            }
         ops += _projections(layer.projections, block, f"{block}.", layer.experts)
         ops += [OpCount(f"{block}.{op}", block, *counted) for op, counted in others.items()]
     ops += [OpCount("ln_out", "head", "norm", norm), *_projections(shape.head, "head", "")]

@@ -28,7 +28,7 @@ def counts_in(values: NDArray[Any], signal: Signal, row: int) -> NDArray[Any]:
     if row == SPIKES and signal.kind == "count":
         return np.asarray(np.abs(values))
     if row == SPIKES and signal.kind == "bitwise":
-        return np.asarray(sum(np.abs(values) >> bit & 1 for bit in range(signal.slots)))
+        return np.asarray(np.bitwise_count(np.abs(values).astype(np.int32)), np.int32)
     return np.asarray(values != 0)
 
 

@@ -43,6 +43,9 @@ class Count:
     def __add__(self, other: Count) -> Count:
         return Count(*map(add, vars(self).values(), vars(other).values(), strict=True))
 
+    def __mul__(self, steps: float) -> Count:
+        return Count(*(value * steps for value in vars(self).values()))
+
     def __truediv__(self, steps: float) -> Count:
         return Count(*(value / steps for value in vars(self).values()))
 

@@ -312,8 +312,12 @@ class Affine(Op):
         return np.asarray(((self.gain > 0) & (self.gain & (self.gain - 1) == 0)).all(axis=1))
 
     def work(self, inputs: Sequence[Signal]) -> Work:
+        return self._work
+
+    @cached_property
+    def _work(self) -> Work:
         shifted, scaled = self.shifts, (self.gain != 1).any(axis=1)  # a gain of 1 is only a wire
-        adds = len(inputs) - 1 + self.bias.any() + self.shift.any() + 2
+        adds = len(self.inputs) - 1 + self.bias.any() + self.shift.any() + 2
         return Work(adds=int(adds + (shifted & scaled).sum()), multiplies=int((~shifted).sum()))
 
     def check(self, inputs: Sequence[Signal]) -> None:

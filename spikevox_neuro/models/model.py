@@ -68,7 +68,9 @@ class Model:
 
     @property
     def is_spike_coded(self) -> bool:
-        return bool(self.graph and any(s.kind == "bitwise" for s in self.graph.signals.values()))
+        """Whether conversion turned graded values into spikes, which the float model lacks."""
+        signals = self.graph.signals.values() if self.graph and self.config.spike_codable else ()
+        return any(signal.kind == "bitwise" for signal in signals)
 
     @property
     def vocabulary(self) -> int:

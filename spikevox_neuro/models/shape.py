@@ -15,6 +15,8 @@ class Layer:
     """The most positions that it attends to."""
     experts: dict[str, int] = field(default_factory=dict)
     """For a projection that is routed by token, how many sets of weights it stores."""
+    taps: int = 0
+    """If any, it has one norm, and a filter over so many steps in place of attention."""
 
 
 @dataclass(frozen=True)

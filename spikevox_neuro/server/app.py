@@ -15,6 +15,8 @@ from spikevox_neuro import __version__
 from spikevox_neuro.apps.audio.decoding import MAX_SECONDS
 from spikevox_neuro.apps.audio.voice import has_voice
 from spikevox_neuro.apps.calculator.service import CalculatorService
+from spikevox_neuro.apps.speech.front_ends import bundled_front_ends
+from spikevox_neuro.apps.speech.phones import FrontEndName
 from spikevox_neuro.apps.speech.result import NOTICE
 from spikevox_neuro.apps.store.database import Database
 from spikevox_neuro.apps.store.owner_token import owner_token
@@ -33,6 +35,8 @@ class Health(BaseModel):
     status: str = "ok"
     version: str = __version__
     backends: list[str]
+    front_ends: list[FrontEndName]
+    """A request that names none gets the first."""
     voice: bool
     """Whether spoken examples are installed."""
     letters: dict[str, str] = LETTERS
@@ -79,7 +83,8 @@ def create_app(
     @app.get("/api/health", tags=["server"])
     async def health() -> Health:
         """What this server can do."""
-        return Health(backends=backends, voice=has_voice())
+        front_ends = dict.fromkeys([practice.analyser().front_end, *bundled_front_ends()])
+        return Health(backends=backends, front_ends=[*front_ends], voice=has_voice())
 
     @app.get("/", include_in_schema=False)
     async def dashboard() -> FileResponse:

@@ -9,7 +9,8 @@ from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import BaseModel, Field
 
 from spikevox_neuro.apps.speech.comparison import SpeechComparison, compare_speech
-from spikevox_neuro.apps.speech.phones import Accent
+from spikevox_neuro.apps.speech.front_ends import bundled_front_ends
+from spikevox_neuro.apps.speech.phones import Accent, FrontEndName
 from spikevox_neuro.apps.therapy.options import BackendName, ExerciseOptions
 from spikevox_neuro.apps.therapy.records import StoredAnalysis
 from spikevox_neuro.apps.therapy.result import Feedback, Therapy
@@ -52,6 +53,7 @@ def router(practice: Practice) -> APIRouter:
         exercise_id: Annotated[str | None, Form()] = None,
         accent: Annotated[Accent | None, Form()] = None,
         keep_audio: Annotated[bool | None, Form()] = None,
+        front_end: Annotated[FrontEndName | None, Form()] = None,
     ) -> StoredAnalysis:
         """Score a recording against `text`, an exercise, or else its own transcript.
 
@@ -73,6 +75,7 @@ def router(practice: Practice) -> APIRouter:
                 accent=accent,
                 keep_audio=keep_audio,
                 guests_expire=True,
+                front_end=front_end,
             )
 
         return await on_worker(work)
@@ -95,12 +98,17 @@ def router(practice: Practice) -> APIRouter:
         text: Annotated[str | None, Form()] = None,
         backends: Annotated[str, Form(max_length=40)] = "sim,cpu,dense",
         accent: Annotated[Accent, Form()] = "rhotic",
+        front_end: Annotated[FrontEndName | None, Form()] = None,
     ) -> SpeechComparison:
-        """One recording on several backends. Nothing is stored."""
-        names = backends_in(backends)
-        return await on_worker(
-            lambda: compare_speech(practice.analyser(), audio.file.read(), text, names, accent)
-        )
+        """One recording on several backends and front ends. Nothing is stored."""
+
+        def work() -> SpeechComparison:
+            analyser, names = practice.analyser(front_end), backends_in(backends)
+            alone = analyser.front_end == "spiking" or "spiking" not in bundled_front_ends()
+            other = None if alone else practice.analyser("spiking")
+            return compare_speech(analyser, audio.file.read(), text, names, accent, other=other)
+
+        return await on_worker(work)
 
     @routes.post("/speak", response_class=Response, responses=WAV)
     async def speak(request: Spoken) -> Response:

@@ -15,8 +15,8 @@ from spikevox_neuro.apps.store import pins, voice_profiles
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 
 NOTHING = "Nothing is here yet"
-RUN = {"backend": "sim", "raster": ["9" * 96], "cost": {"energy_pj": 1}}
-COMPARISON = {"backends": [RUN], "front_end": [{"energy_pj": 1}], "phones": ["a"]}
+RUN = {"backend": "sim", "raster": ["9" * 96], "cost": {"energy_pj": 1}, "request_energy_pj": 2}
+COMPARISON = {"backends": [RUN], "front_ends": [{"front_end": "wav2vec"}], "phones": ["a"]}
 
 
 @pytest.fixture(scope="module")

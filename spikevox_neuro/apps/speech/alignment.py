@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spikevox_neuro.apps.speech import ctc
+from spikevox_neuro.apps.speech import cost, ctc
 from spikevox_neuro.apps.speech.frames import Floats, Ints
 from spikevox_neuro.apps.speech.lexicon import Phones
 from spikevox_neuro.apps.speech.phones import BLANK, INDEX, bare
+from spikevox_neuro.ir.counts import Count
 
 FLOOR = -11.0
 """The lowest log probability that one frame can cost."""
@@ -21,6 +22,8 @@ _EXTRA_BETWEEN, _EXTRA_INSIDE, _SKIP = 3.0, 4.5, 6.0
 _EXTRA_OUTSIDE = 2.7
 """A little less before and after the prompt, so that it is not spread over other talk."""
 _BETWEEN, _INSIDE, _OUTSIDE = range(BLANK, BLANK + 3)
+_SEARCH_CELL, _SCALING = Count(multiplies=2, adds=5), Count(lookups=1, divides=1, adds=2)
+"""For one label in one frame of a search; and for a value on its way into or out of one."""
 
 
 class Skips(NamedTuple):
@@ -113,13 +116,17 @@ def recognised_phones(log_p: Floats, alignment: Alignment) -> int:
     return sum(phone in best[start:stop] for phone, start, stop in own)
 
 
-def _searched(search: Callable[..., ctc.Array], log_p: Floats, alignment: Alignment) -> ctc.Array:
+def _searched(
+    search: Callable[..., tuple[ctc.Array, int]], log_p: Floats, alignment: Alignment
+) -> ctc.Array:
     """One row for each phone; those of skipped words are zero."""
     p = np.exp(np.maximum(log_p, FLOOR), dtype=np.float64)
     p[:, BLANK] = np.maximum(p[:, BLANK], np.exp(-_SKIP))
     p /= p.max(axis=1, keepdims=True)
     spoken = alignment.spoken
-    own = search(p, alignment.phones[spoken], alignment.starts[spoken], alignment.stops[spoken])
+    spans = alignment.starts[spoken], alignment.stops[spoken]
+    own, frames = search(p, alignment.phones[spoken], *spans)
+    cost.add("evidence", _SEARCH_CELL * (frames * p.shape[1]) + _SCALING * (p.size + own.size))
     found = np.zeros((len(spoken), *own.shape[1:]))
     found[spoken] = own
     return found
@@ -143,7 +150,7 @@ class _Lattice:
         self.phone_states: list[list[list[int]]] = []
         # The cost of all the phones before each word, and of stopping there.
         passed = [*accumulate((skips.phone * min(map(len, own)) for own in words), initial=0.0)]
-        unspoken = [passed[-1] - cost + skips.run for cost in passed[:-1]] + [0.0]
+        unspoken = [passed[-1] - before + skips.run for before in passed[:-1]] + [0.0]
         gaps, lasts = [self._state(_OUTSIDE, [], unspoken[0])], list[int]()
         for done, forms in enumerate(words, 1):
             options = [self._form(form, [gaps[-1], *lasts], unspoken[done]) for form in forms]
@@ -162,6 +169,9 @@ class _Lattice:
         sources, costs = map(np.array, zip(*(e for own in self._edges for e in own), strict=True))
         labels, ends = np.array(self.labels), np.array(self._ends)
         path: Ints = ctc.best_path(scores, labels, firsts, sources, costs, ends)
+        # An edge takes a difference and a comparison; a state and a label, two of either.
+        searched = min(1, ctc.BAND / len(labels)) * (len(sources) + len(labels))
+        cost.add("alignment", Count(adds=2 * (len(scores) * searched + scores.size)))
         return path
 
     def _form(self, form: Phones, sources: list[int], rest: float) -> list[int]:

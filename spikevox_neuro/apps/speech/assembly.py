@@ -1,12 +1,13 @@
 """An `Analysis`, from an utterance and a scorer's output."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spikevox_neuro.apps.speech import result as r
+from spikevox_neuro.apps.speech.cost import part_cost
 from spikevox_neuro.apps.speech.equations import severity
 from spikevox_neuro.apps.speech.frames import Floats, seconds
 from spikevox_neuro.apps.speech.lexicon import Phones
@@ -72,7 +73,8 @@ def assemble(
             for extra in utterance.timing.extras
         ],
         fluency=utterance.fluency,
-        cost=[*utterance.front_end_cost, cost],
+        cost=[*starmap(part_cost, utterance.counts.items()), cost],
+        front_end=utterance.front_end,
         overall=r.Overall(
             completeness=_completeness(words),
             **{name: round(100 * value, 1) for name, value in output.sentence.items()},
@@ -199,7 +201,7 @@ def _category(
     if mask is None:
         return r.CategoryResult(status="not assessed", phones=0, flagged=0, threshold=threshold)
     terms, confidence = output.terms[name], round(output.confidence[name], 4)
-    passes = terms.score > threshold and not utterance.timing.has_talk_behind
+    passes = terms.score > threshold and not utterance.has_talk_behind
     return r.CategoryResult(
         status=status(flagged > 0, passes, confidence if output.calibrated else None),
         phones=int(mask.sum()),

@@ -74,7 +74,7 @@ def analyze_manifest(
 def compare_manifest(
     analyser: Analyser, manifest: str | Path, backends: Sequence[str], accent: Accent = "rhotic"
 ) -> BatchComparison:
-    """The front end runs once for each recording, and the scorer on every backend."""
+    """wav2vec 2.0 runs once for each recording, and all that spikes runs on every backend."""
     start_backends(analyser, backends)
     recordings, scored = [], []
     for line, audio, one, error, note in _each(

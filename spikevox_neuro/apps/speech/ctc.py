@@ -52,24 +52,26 @@ def best_path(
 
 
 @compiled
-def alternatives(p: Array, phones: Array, starts: Array, stops: Array) -> Array:
+def alternatives(p: Array, phones: Array, starts: Array, stops: Array) -> tuple[Array, int]:
     """For each phone, the likelihood of every phone in its place, and last of its omission.
 
     Each sums over all alignments of the phone and its two neighbours to the frames between the
-    neighbours' neighbours. `p` is [frame, label], with the blank last.
+    neighbours' neighbours. `p` is [frame, label], with the blank last. Like the next, it also
+    returns how many frames it searched.
     """
-    found = np.zeros((len(phones), p.shape[1]))
+    found, searched = np.zeros((len(phones), p.shape[1])), 0
     for i in range(len(phones)):
         first, before = _edge(phones, starts, stops, i, -1, REACH, len(p))
         last, after = _edge(phones, starts, stops, i, 1, REACH, len(p))
         found[i] = _between(p[first:last], before, after, phones[i])
-    return found
+        searched += last - first
+    return found, searched
 
 
 @compiled
-def additions(p: Array, phones: Array, starts: Array, stops: Array) -> Array:
+def additions(p: Array, phones: Array, starts: Array, stops: Array) -> tuple[Array, int]:
     """[phone, before or after it, label]: the likelihood of each phone added, and last of none."""
-    found = np.zeros((len(phones), 2, p.shape[1]))
+    found, searched = np.zeros((len(phones), 2, p.shape[1])), 0
     for i in range(len(phones)):
         first, before = _edge(phones, starts, stops, i, -1, BESIDE, len(p))
         last, after = _edge(phones, starts, stops, i, 1, BESIDE, len(p))
@@ -77,7 +79,8 @@ def additions(p: Array, phones: Array, starts: Array, stops: Array) -> Array:
         own_last = min(last, starts[i + 1] if i + 1 < len(phones) else last)
         found[i, 0] = _between(p[first:own_last], before, phones[i], -1)
         found[i, 1] = _between(p[own_first:last], phones[i], after, -1)
-    return found
+        searched += own_last - first + last - own_first
+    return found, searched
 
 
 @compiled

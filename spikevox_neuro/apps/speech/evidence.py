@@ -1,13 +1,13 @@
 """The scorer's features for each expected phone, from a front end's output."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
-from spikevox_neuro.apps.speech import ctc
+from spikevox_neuro.apps.speech import cost, ctc
 from spikevox_neuro.apps.speech.alignment import (
     FLOOR,
     Alignment,
@@ -15,6 +15,7 @@ from spikevox_neuro.apps.speech.alignment import (
     alternatives,
     decoded_frames,
 )
+from spikevox_neuro.apps.speech.embeddings import Embeddings, PhoneStatistics
 from spikevox_neuro.apps.speech.frames import Floats, Ints
 from spikevox_neuro.apps.speech.phones import (
     BLANK,
@@ -29,14 +30,16 @@ from spikevox_neuro.apps.speech.phones import (
     is_coda_r,
     is_weak,
 )
-from spikevox_neuro.apps.speech.result import PartCost
 from spikevox_neuro.apps.speech.transcript import Transcript
+from spikevox_neuro.ir.counts import Count
 
 _SURROUND = 20
 """Phones on each side that show how well this speaker speaks in general."""
 _OFTEN_ADDED = VOWELS, ("S", "Z"), ("T", "D"), ("R", "L")
 _PAUSE, _LONGEST_PAUSE = 15, 60
 """In frames from one phone to the next."""
+_EACH_VALUE = Count(adds=6, multiplies=2, lookups=2)
+"""An allowance for the small sums behind one feature or one alternative, and for its scaling."""
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,13 @@ class Acoustics:
     """All that an analysis needs from a front end."""
 
     log_p: Floats
-    """Log posteriors [frame, head, label]. The first head aligns; the rest go shallow to deep."""
+    """Log posteriors [frame, head, label]. The first head aligns; any more go deeper."""
     level: Floats
     transcript: Transcript
-    confusion: Floats
-    """[phone, label]: the log of each label's mean posterior when the phone is correct."""
-    embedding_features: Callable[[Alignment], list[Floats]]
-    """Arrays [phone, any]: similarity to correct phones, predicted loss of score, and any more."""
-    cost: list[PartCost]
+    embeddings: Embeddings
+    statistics: PhoneStatistics
+    counts: dict[str, Count]
+    """The operations of each of the front end's parts."""
 
 
 @dataclass(frozen=True)
@@ -64,13 +66,17 @@ class Evidence:
     added: Ints
     """[phone, 2]: the phone likeliest to have been added beside it; and 0 if before, 1 if after."""
     added_odds: Floats
-    """The log odds of that, or FLOOR unless it is the only sound that was decoded there."""
+    """The log odds of that."""
+    others: Ints
+    """How many sounds were decoded there."""
     continuous: Floats
     binary: NDArray[np.int8]
     members: NDArray[np.bool_]
     """[phone, category]."""
     assessed: NDArray[np.bool_]
     """False for an r that the accent does not sound, and for what a narrow band cannot show."""
+    talk_odds: float
+    """Of the whole recording: the log odds of other talk behind it."""
 
     @property
     def confidence(self) -> Floats:
@@ -90,17 +96,22 @@ def evidence_for(
     """New features go last, so that a stored scorer still finds those that it reads."""
     phones, words, rows = alignment.phones, alignment.words, np.arange(len(alignment.phones))
     log_p, half = acoustics.log_p, acoustics.log_p.shape[1] // 2
-    views = log_p[:, 0], log_p[:, 1:half].mean(axis=1), log_p[:, half:].mean(axis=1)
+    views = [
+        log_p[:, 0],
+        *(own.mean(axis=1) for own in (log_p[:, 1:half], log_p[:, half:]) if half),
+    ]
+    embeddings, statistics = acoustics.embeddings, acoustics.statistics
     posteriors = np.array([alternatives(view, alignment) for view in views])
     expected = posteriors[:, rows, phones]
     rivals = np.where(np.arange(BLANK + 1) == phones[:, None], -np.inf, posteriors)
     error_odds = logsumexp(rivals, axis=2) - expected
-    surprisal = -(np.exp(posteriors[0]) * acoustics.confusion[phones]).sum(axis=1)
-    similarity, ridge, *more = acoustics.embedding_features(alignment)
+    surprisal = -(np.exp(posteriors[0]) * statistics.confusion[phones]).sum(axis=1)
+    vectors, mean = embeddings.of_phones(alignment), embeddings.of_recording(acoustics.level)
+    similarity, ridge, whole = statistics.features(vectors, phones, mean)
     pace = np.log1p(np.diff(alignment.starts, append=alignment.stops[-1] + 2).clip(0, 30))
     letter_errors, mismatches = acoustics.transcript.features(alignment, accent)
     summary = [error_odds[0], surprisal, similarity.mean(axis=1), ridge.mean(axis=1), pace]
-    added, added_odds, addition_features = _additions(views, alignment)
+    added, added_odds, others, addition_features = _additions(views, alignment)
     continuous = [
         *error_odds,
         error_odds[0].clip(-4, 4),  # finer near the decision boundary
@@ -117,7 +128,7 @@ def evidence_for(
         np.log(np.bincount(words)[words]),
         addition_features,
         np.tile(_delivery(log_p[:, 0], alignment, np.column_stack(summary)), (len(rows), 1)),
-        *more,
+        whole,
     ]
     places = [(form, at) for form in alignment.forms for at in range(len(form))]
     members = np.array([np.isin(CATEGORIES, categories_of(*place)) for place in places])
@@ -139,7 +150,9 @@ def evidence_for(
     assessed = np.array([accent == "rhotic" or not is_coda_r(*place) for place in places])
     assessed &= [not narrow or bare(form[at]) not in NEEDS_WIDE_BAND for form, at in places]
     features = np.column_stack(continuous).astype("f4"), np.column_stack(binary).astype("i1")
-    return Evidence(alignment, posteriors[0], added, added_odds, *features, members, assessed)
+    cost.add("evidence", _EACH_VALUE * (features[0].size + posteriors.size))
+    masks, talk = (members, assessed), statistics.talk_odds(mean)
+    return Evidence(alignment, posteriors[0], added, added_odds, others, *features, *masks, talk)
 
 
 def _margins(log_p: Floats, alignment: Alignment) -> Floats:
@@ -152,8 +165,8 @@ def _margins(log_p: Floats, alignment: Alignment) -> Floats:
     return np.where(alignment.spoken[:, None], own - both.max(axis=2), FLOOR)
 
 
-def _additions(views: Sequence[Floats], alignment: Alignment) -> tuple[Ints, Floats, Floats]:
-    """The likeliest addition beside each phone, its log odds if it is alone, and its features.
+def _additions(views: Sequence[Floats], alignment: Alignment) -> tuple[Ints, Floats, Ints, Floats]:
+    """The likeliest addition beside each phone, its log odds, the sounds there, and features.
 
     A sound between two phones of a word belongs to the first of them.
     """
@@ -171,8 +184,7 @@ def _additions(views: Sequence[Floats], alignment: Alignment) -> tuple[Ints, Flo
     sounds = np.diff(np.searchsorted(decoded_frames(views[0]), [first, last]), axis=0)[0]
     own = odds[:, rows, sides, labels]
     features = [*own, own[0].clip(-3, 3), sounds.clip(0, 4), np.log1p((last - first).clip(0))]
-    alone = np.where(sounds == 1, own[0], FLOOR)
-    return np.column_stack([labels, sides]), alone, np.column_stack(features)
+    return np.column_stack([labels, sides]), own[0], sounds, np.column_stack(features)
 
 
 def _delivery(log_p: Floats, alignment: Alignment, summary: Floats) -> Floats:

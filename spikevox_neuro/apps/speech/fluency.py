@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 from scipy.special import softmax
 
+from spikevox_neuro.apps.speech import cost
 from spikevox_neuro.apps.speech.frames import Floats, seconds
 from spikevox_neuro.apps.speech.gaps import Gap, gaps_of
 from spikevox_neuro.apps.speech.phones import VOWELS
@@ -16,6 +17,7 @@ from spikevox_neuro.apps.speech.result import Dysfluency, Event, Fluency
 from spikevox_neuro.apps.speech.utterance import AlignedSpeech
 from spikevox_neuro.apps.speech.variants import are_joined, are_sounds
 from spikevox_neuro.errors import InputError
+from spikevox_neuro.ir.counts import Count
 
 KINDS: tuple[Dysfluency, ...] = get_args(Dysfluency)
 _PAUSE_S, _BREAK_S = 0.25, 3.0
@@ -49,6 +51,7 @@ class FluencyModel(BaseModel):
         hidden, output = np.array(self.hidden), np.array(self.output)
         features = np.reshape([gap.features for gap in gaps], (-1, len(hidden) - 1))
         active = np.maximum(0, features @ hidden[:-1] + hidden[-1])
+        cost.add("fluency", Count(macs=len(gaps) * (hidden.size + output.size)))
         return np.asarray(softmax(active @ output[:-1] + output[-1], axis=1), np.float32)
 
 
@@ -91,10 +94,12 @@ def _in_gaps(speech: AlignedSpeech, model: FluencyModel) -> Iterator[_Found]:
             continue
         kind = KINDS[p[:-1].argmax()]
         before, after = int(owners[gap.before]), int(owners[gap.after])
+        owner = before if gap.leans_back else after
         if kind == "prolongation":
-            yield kind, gap.start, gap.stop, before
+            yield kind, gap.start, gap.stop, owner
         elif kind != "block":
-            yield kind, gap.extra.start if gap.extra else gap.start, gap.stop, after
+            start, word = (gap.extra.start, owner) if gap.extra else (gap.start, after)
+            yield kind, start, gap.stop, word
         elif before == after or are_joined(speech.prompt, words[before], words[after]):
             yield kind, *gap.silence, after
 

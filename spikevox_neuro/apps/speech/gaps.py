@@ -54,6 +54,8 @@ class Gap:
     extra: Extra | None
     is_other_talk: bool
     """Whether its inserted sounds are words that repeat nothing beside them."""
+    leans_back: bool
+    """Whether what fills it belongs to the phone before it, rather than to the one after."""
     features: list[float]
 
 
@@ -84,7 +86,8 @@ def gaps_of(speech: AlignedSpeech) -> Iterator[Gap]:
             *_position(speech, before, after),
         ]
         talk = extra is not None and _is_other_talk(speech, extra)
-        yield Gap(before, after, start, stop, silence, extra, talk, [*map(float, features)])
+        back = _leans_back(speech, extra, before)
+        yield Gap(before, after, start, stop, silence, extra, talk, back, [*map(float, features)])
 
 
 def _loudness(speech: AlignedSpeech, start: int, stop: int) -> tuple[tuple[int, int], list[float]]:
@@ -146,6 +149,14 @@ def _likeness(speech: AlignedSpeech, extra: Extra) -> Iterator[tuple[int, list[f
 def _is_other_talk(speech: AlignedSpeech, extra: Extra) -> bool:
     alike = [value for _, own in _likeness(speech, extra) for value in own[:_LONGEST_UNIT]]
     return len(set(extra.labels)) >= _MIN_TALK and max(alike) < _ALIKE
+
+
+def _leans_back(speech: AlignedSpeech, extra: Extra | None, before: int) -> bool:
+    """A repeated or held sound may be aligned at its first or its last. A stop cannot be held."""
+    if extra is None:
+        return PHONES[speech.alignment.phones[before]] not in _STOPS
+    forwards, backwards = (max(alike, default=0) for _, alike in _likeness(speech, extra))
+    return backwards > forwards
 
 
 def _position(speech: AlignedSpeech, before: int, after: int) -> list[bool]:

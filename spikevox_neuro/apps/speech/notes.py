@@ -23,7 +23,7 @@ def notes_on(utterance: PreparedUtterance) -> list[Note]:
             "Record at 16 kHz or more, and not through a telephone or a Bluetooth headset."
         )
         notes.append(Note(kind="bandwidth", text=text))
-    if utterance.timing.has_talk_behind:
+    if utterance.has_talk_behind:
         text = (
             "There seems to be other talk in the background, so the room was too noisy to tell "
             "whether a flagged sound is a pattern. Record again somewhere quiet."

@@ -5,9 +5,11 @@ from typing import Literal, NamedTuple
 
 Category = Literal["r", "s", "th", "l", "cluster", "vowel"]
 Accent = Literal["rhotic", "non-rhotic"]
+FrontEndName = Literal["wav2vec", "spiking"]
 
 SCORER = "spikevox-scorer"
-"""The bundled model that scores them."""
+SCORERS: dict[FrontEndName, str] = {"wav2vec": SCORER, "spiking": "spikevox-acoustic-scorer"}
+"""The bundled model that scores them after each front end."""
 
 _VOWELS = "AA ɑ AE æ AH ʌ AO ɔ AW aʊ AY aɪ EH ɛ ER ɝ EY eɪ IH ɪ IY i OW oʊ OY ɔɪ UH ʊ UW u"
 _CONSONANTS = (

@@ -15,7 +15,8 @@ def added_sounds(evidence: Evidence) -> NDArray[np.bool_]:
     in_cluster = evidence.members[:, CATEGORIES.index("cluster")]
     continues = np.append(in_cluster[1:] & (np.diff(evidence.alignment.words) == 0), False)
     splits = in_cluster & continues & (after == 1) & (label < len(VOWELS))
-    return np.asarray(evidence.added_odds > np.where(splits, _SPLIT_FROM, _ADDED_FROM))
+    likely = evidence.added_odds > np.where(splits, _SPLIT_FROM, _ADDED_FROM)
+    return np.asarray(likely & (evidence.others == 1))
 
 
 def is_another_lone_sound(evidence: Evidence) -> bool:

@@ -1,97 +1,58 @@
-"""Analyses and backend comparisons for the terminal."""
+"""The costs of a request, and comparisons of backends and front ends, as parts of a report."""
 
 from collections.abc import Sequence
 
-from rich.console import Console
-from rich.text import Text
-
 from spikevox_neuro.apps.speech.batch import BatchComparison
-from spikevox_neuro.apps.speech.comparison import SpeechComparison
-from spikevox_neuro.apps.speech.phones import TABLE
-from spikevox_neuro.apps.speech.result import Analysis, PartCost, PhoneResult
-from spikevox_neuro.reporting.document import Heading, Part, Table, printable, show
+from spikevox_neuro.apps.speech.comparison import FrontEndRun, SpeechComparison
+from spikevox_neuro.apps.speech.per_second import SecondOfSpeech
+from spikevox_neuro.apps.speech.result import PartCost
+from spikevox_neuro.reporting.document import Heading, Part, Table
+from spikevox_neuro.reporting.profile import VIEW_NAMES
 from spikevox_neuro.reporting.units import energy, figure, share
 
-_UNSURE_BELOW = 80
 _BASIS = "Times are measured and operations counted; energy is estimated in the arithmetic view."
 
 
-def show_analysis(analysis: Analysis) -> None:
-    """The prompt with each phone's letters in colour, a flagged phone in brackets too, and an
-    unread word in parentheses.
-    """
-    line = Text()
-    for word in analysis.words:
-        if word.omitted:
-            line.append(Text(f"({printable(word.text)})  ", "dim"))
-            continue
-        spelled = Text(printable(word.text), "green")
-        for phone in sorted(word.phones, key=lambda phone: -phone.score):
-            spelled.stylize(_colour(phone), *phone.letters)
-        sounds = (Text(f"[{p.ipa}]" if p.flagged else p.ipa, _colour(p)) for p in word.phones)
-        line.append(Text.assemble(spelled, " /", *sounds, "/  "))
-    Console(highlight=False).print(line)
-    show(_analysis_parts(analysis))
-
-
-def _colour(phone: PhoneResult) -> str:
-    if not phone.assessed:
-        return "dim white"
-    return "bold red" if phone.flagged else "yellow" if phone.score < _UNSURE_BELOW else "green"
-
-
-def _analysis_parts(analysis: Analysis) -> list[Part]:
-    fluency, words, found, categories = analysis.fluency, analysis.words, [], []
-    for word, p in [(w, p) for w in words for p in w.phones if p.flagged]:
-        finding = f"heard /{p.heard_ipa}/" if p.heard else str(p.error)
-        finding = f"added /{p.added_ipa}/" if p.added else finding
-        found.append([word.text, f"/{p.ipa}/", finding, f"{p.start_s:.2f}", f"{p.score:.0f}"])
-    added = {p.added for word in words for p in word.phones}
-    for extra in analysis.insertions:
-        if len(extra.phones) == 1 and extra.phones[0] in added:
-            continue
-        word = words[min(extra.word, len(words) - 1)]
-        found.append([word.text, f"/{extra.ipa}/", "insertion", f"{extra.start_s:.2f}", ""])
-    found += [[words[e.word].text, "", e.kind, f"{e.start_s:.2f}", ""] for e in fluency.events]
-    for name, c in analysis.categories.items():
-        score = "" if c.score is None else f"{c.score:.2f} / {c.threshold:.2f}"
-        p_error = "" if c.confidence is None else f"{c.confidence:.0%}"
-        categories.append(
-            [TABLE[name].title, c.status, f"{c.flagged} of {c.phones}", score, p_error]
-        )
-    return [
-        f"Transcript: {analysis.transcript}",
-        Heading(f"Score {analysis.score:.0f}; {analysis.issues} flagged; {analysis.severity}"),
-        *_overall(analysis),
-        *(note.text for note in analysis.notes),
-        *[Table(["Word", "Sound", "Finding", "At, s", "Score"], found, 3)] * bool(found),
-        Table(["Category", "Status", "Flagged", "Eq. 1 / threshold", "P(error)"], categories, 2),
-        f"{fluency.words_per_minute:.0f} words a minute, {len(fluency.pauses)} pauses. "
-        f"Scored by {analysis.scorer} on {analysis.backend}. {analysis.notice}",
-    ]
-
-
-def _overall(analysis: Analysis) -> list[Part]:
-    scores = analysis.overall.model_dump(exclude_none=True) if analysis.overall else {}
-    listed = ", ".join(f"{name} {value:.0f}" for name, value in scores.items())
-    return [f"Overall: {listed}."] if scores else []
-
-
 def request_parts(duration_s: float, parts: Sequence[PartCost]) -> list[Part]:
-    front, scorer, rows = sum(part.energy_pj for part in parts[:-1]), parts[-1].energy_pj, []
+    whole, rows = sum(part.energy_pj for part in parts), []
     for p in parts:
         counts = map(figure, (p.acs, p.macs, p.operations))
-        rows.append([p.part, *counts, energy(p.energy_pj), f"{p.energy_pj / (front + scorer):.3%}"])
+        rows.append([p.part, *counts, energy(p.energy_pj), f"{p.energy_pj / whole:.3%}"])
     return [
         Heading(f"The whole request: {duration_s:g} s of speech"),
         Table(["Part", "ACs", "MACs", "All operations", "Energy, estimated", "Share"], rows),
-        f"The front end, which is not spiking, needs {figure(front / scorer)} times "
-        "the scorer's energy in the arithmetic view.",
+        f"The request needs {energy(whole)} in the arithmetic view: "
+        f"{energy(whole / duration_s)} for each second of speech.",
+    ]
+
+
+def per_second_parts(result: SecondOfSpeech) -> list[Part]:
+    def shown(pj: float | None) -> str:
+        return "no price" if pj is None else energy(pj)
+
+    rows = [
+        [VIEW_NAMES[name], pace, *map(shown, (own.spiking_pj, own.dense_pj, own.wav2vec_pj))]
+        for pace, views in (("real time", result.real_time), ("full speed", result.full_speed))
+        for name, own in views.items()
+    ]
+    placed = f"On {result.hardware}, neither model has a place on a core."
+    if result.cores:
+        speed = "is not known" if result.times_real_time is None else None
+        placed = (
+            f"The acoustic model and the scorer together take {result.cores} cores on "
+            f"{result.chips} of {result.hardware}'s chips. Their speed "
+            f"{speed or f'is at least {figure(result.times_real_time or 0)} times real time'}."
+        )
+    return [
+        Heading("A second of speech, through the whole request"),
+        Table(["View", "Pace", "Spiking", "Dense baseline", "wav2vec 2.0"], rows, 2),
+        f"{placed} All of this is estimated, at typical prices. In real time, static power is "
+        "paid for the whole second.",
     ]
 
 
 def comparison_parts(result: SpeechComparison) -> list[Part]:
-    runs, front_end = result.backends, sum(part.energy_pj for part in result.front_end)
+    runs = result.backends
     rows = [
         [
             run.backend,
@@ -101,7 +62,7 @@ def comparison_parts(result: SpeechComparison) -> list[Part]:
             "identical" if run.identical else share(run.flag_agreement),
             f"{1000 * run.seconds:.1f} ms",
             energy(run.cost.energy_pj),
-            energy(run.cost.energy_pj + front_end),
+            energy(run.request_energy_pj),
         ]
         for run in runs
     ]
@@ -112,7 +73,28 @@ def comparison_parts(result: SpeechComparison) -> list[Part]:
         Table(header, rows, 2),
         *(note.text for note in result.notes),
         *request_parts(result.duration_s, [*result.front_end, runs[0].cost]),
-        f"The front end took {1000 * result.front_end_seconds:.0f} ms. {_BASIS}",
+        *_front_end_parts(result.front_ends, runs[0].backend),
+        _BASIS,
+    ]
+
+
+def _front_end_parts(runs: Sequence[FrontEndRun], backend: str) -> list[Part]:
+    rows = [
+        [
+            run.front_end,
+            "" if run.score is None else f"{run.score:.1f}",
+            "" if run.issues is None else str(run.issues),
+            "" if run.flag_agreement is None else share(run.flag_agreement),
+            "" if run.seconds is None else f"{1000 * run.seconds:.0f} ms",
+            "" if run.energy_pj is None else energy(run.energy_pj),
+        ]
+        for run in runs
+    ]
+    header = ["Front end", "Score", "Flagged", f"Flags as {runs[0].front_end}", "Time", "Request"]
+    return [
+        Heading(f"Each front end, with {backend}"),
+        Table(header, rows),
+        *(f"{run.front_end}: {run.why_not}" for run in runs if run.why_not),
     ]
 
 

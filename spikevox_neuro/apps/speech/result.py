@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from spikevox_neuro.apps.speech.phones import Accent, Category
+from spikevox_neuro.apps.speech.phones import Accent, Category, FrontEndName
 
 Severity = Literal["none", "mild", "moderate", "severe"]
 Dysfluency = Literal["repeated sound", "repeated word", "prolongation", "block"]
@@ -162,6 +162,7 @@ class Analysis(BaseModel):
     insertions: list[Insertion]
     fluency: Fluency
     cost: list[PartCost]
+    front_end: FrontEndName = "wav2vec"
     overall: Overall | None = None
     unread_words: int = 0
     notes: list[Note] = []

@@ -24,9 +24,10 @@ FLAG_BELOW = 0.65
 
 SCORE, ERROR, ADDITION = range(3)
 SENTENCE_SCORES = "accuracy", "fluency", "prosody", "total"
-"""A scorer's logits, in order. The bundled scorers have only the first two."""
+"""A scorer's logits, in order. Those that are bundled for wav2vec 2.0 have only the first two."""
 
-
+_TALK_SOUNDS = 3
+"""So many sounds beside a phone are other talk, and no added sound."""
 _MAX_STEPS = 48
 _OUTPUTS = "logits", "readout", "readout.membrane"
 
@@ -63,7 +64,7 @@ class TrainedScorer:
         outputs = self.outputs(evidence, backend)
         wrong, added = self.flags(evidence, outputs[0])
         wrong &= utterance.may_flag
-        added &= not (are_sounds(utterance.prompt) or utterance.timing.has_talk_behind)
+        added &= not (are_sounds(utterance.prompt) or utterance.has_talk_behind)
         terms, confidence = {}, {}
         for name, mask in evidence.by_category().items():
             flags = category_flags(name, wrong, added)
@@ -82,7 +83,7 @@ class TrainedScorer:
         values, (error_from, addition_from) = expit(logits.T), self.parameters.flag_from
         wrong = (values[ERROR] > error_from) | (values[SCORE] < FLAG_BELOW)
         if len(values) > ADDITION:
-            added = values[ADDITION] > addition_from
+            added = (values[ADDITION] > addition_from) & (evidence.others < _TALK_SOUNDS)
         else:
             added = posterior_flags.added_sounds(evidence)
             wrong |= posterior_flags.is_another_lone_sound(evidence)

@@ -1,4 +1,4 @@
-"""A recording aligned to its prompt: the part of an analysis that no backend changes."""
+"""A recording aligned to its prompt: an analysis up to its scorer."""
 
 from dataclasses import dataclass, replace
 
@@ -10,13 +10,14 @@ from spikevox_neuro.apps.speech import validation
 from spikevox_neuro.apps.speech.alignment import Alignment, align
 from spikevox_neuro.apps.speech.evidence import Acoustics, Evidence
 from spikevox_neuro.apps.speech.frames import Floats
-from spikevox_neuro.apps.speech.phones import NARROW_BAND_HZ, VOWELS, Accent
-from spikevox_neuro.apps.speech.prompt import Prompt, read_prompt
+from spikevox_neuro.apps.speech.phones import NARROW_BAND_HZ, VOWELS, Accent, FrontEndName
+from spikevox_neuro.apps.speech.prompt import Prompt
 from spikevox_neuro.apps.speech.reading import words_read
-from spikevox_neuro.apps.speech.result import Fluency, PartCost
+from spikevox_neuro.apps.speech.result import Fluency
 from spikevox_neuro.apps.speech.timing import Timing, timing_of
 from spikevox_neuro.apps.speech.transcript import Transcript
 from spikevox_neuro.apps.speech.variants import are_sounds, with_variants
+from spikevox_neuro.ir.counts import Count
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,15 @@ class PreparedUtterance(AlignedSpeech):
 
     evidence: Evidence
     fluency: Fluency
-    front_end_cost: list[PartCost]
+    counts: dict[str, Count]
+    """The operations of each part so far."""
+    front_end: FrontEndName
+    heard_by: str
+    """The SHA-256 of the phone heads or the acoustic model, which a scorer must have learned."""
+
+    @property
+    def has_talk_behind(self) -> bool:
+        return self.evidence.talk_odds > 0 or self.timing.has_talk_behind
 
     @property
     def may_flag(self) -> NDArray[np.bool_]:
@@ -64,14 +73,14 @@ def align_speech(
     if prompt:
         whole, read = _as_read(log_p, with_variants(prompt))
     else:
-        whole = with_variants(Prompt(transcript.text, read_prompt(transcript.text, accent)))
+        whole = with_variants(transcript.as_prompt(accent))
         read = [*range(len(whole.words))]
     expected = replace(whole, words=[whole.words[at] for at in read])
     alignment = align(log_p, [word.forms for word in expected.words])
     validation.require_spoken(transcript.text, alignment)
-    if prompt:
+    if prompt and not (held and validation.is_one_sound(log_p)):
         narrow = bandwidth_hz <= NARROW_BAND_HZ
-        validation.require_prompt(transcript.text, prompt.text, alignment, log_p, narrow)
+        validation.require_prompt(transcript, prompt.text, alignment, log_p, narrow)
     timing = timing_of(acoustics.level, log_p, alignment)
     if are_sounds(whole):  # a sound that is held may peak many times, and as its neighbours too
         timing = replace(timing, extras=[])

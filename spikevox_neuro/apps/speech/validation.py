@@ -1,12 +1,11 @@
 """Checks that refuse a recording which cannot be scored."""
 
-from difflib import SequenceMatcher
-
 import numpy as np
 
 from spikevox_neuro.apps.audio.decoding import RATE, Samples
 from spikevox_neuro.apps.speech.alignment import Alignment, align, decoded_frames, recognised_phones
 from spikevox_neuro.apps.speech.frames import Floats, Ints, frame_levels
+from spikevox_neuro.apps.speech.transcript import Transcript
 from spikevox_neuro.errors import InputError
 
 _MIN_SECONDS = 0.15
@@ -19,6 +18,8 @@ _POOR_FIT, _WORST_FIT, _SLACK = 2.5, 4.8, 10.0
 _LIKE_BACKWARDS, _SIMILAR_TEXT, _QUOTED = 0.75, 0.6, 80
 _RECOGNISED = 0.65
 """With this share of its phones decoded, the prompt was read, whatever else was said."""
+_HELD_PHONES = 3
+"""A sound that is held may be decoded as so many different phones."""
 _ONLY_NOISE = "No speech was found in the recording, only noise."
 _UNRECOGNISED = "No speech sound was recognised. A held one is often missed, so say it in a word."
 
@@ -47,20 +48,24 @@ def require_spoken(transcript: str, alignment: Alignment) -> None:
         raise _mismatch(transcript)
 
 
+def is_one_sound(log_p: Floats) -> bool:
+    """Whether it could be an attempt at a sound on its own, however wrong."""
+    return len(set(log_p[decoded_frames(log_p)].argmax(axis=1))) <= _HELD_PHONES
+
+
 def require_prompt(
-    transcript: str, prompt: str, alignment: Alignment, log_p: Floats, narrow: bool
+    transcript: Transcript, prompt: str, alignment: Alignment, log_p: Floats, narrow: bool
 ) -> None:
     """Very unclear speech fits its prompt badly too, but better than the prompt read backwards."""
     sounds, slack = decoded_frames(log_p), _SLACK * (2 if narrow else 1)
     misfit = (alignment.shortfall - slack) / max(len(alignment.phones), len(sounds))
     if misfit <= _POOR_FIT or _share_recognised(alignment, log_p, sounds) >= _RECOGNISED:
         return
-    a, b = ("".join(filter(str.isalpha, text[:600].upper())) for text in (transcript, prompt))
-    if SequenceMatcher(None, a, b, autojunk=False).ratio() >= _SIMILAR_TEXT:
+    if transcript.likeness(prompt) >= _SIMILAR_TEXT:
         return
     backwards = align(log_p, [[form[::-1]] for form in reversed(alignment.forms)])
     if misfit > _WORST_FIT or alignment.shortfall > _LIKE_BACKWARDS * backwards.shortfall:
-        raise _mismatch(transcript)
+        raise _mismatch(transcript.text)
 
 
 def _mismatch(transcript: str) -> InputError:

@@ -9,7 +9,7 @@ from cachetools import cached
 from spikevox_neuro import defaults
 from spikevox_neuro.apps.audio.decoding import Audio, as_wav, samples_of
 from spikevox_neuro.apps.audio.voice import DEFAULT_VOICE, Voice
-from spikevox_neuro.apps.speech.phones import SCORER, Accent
+from spikevox_neuro.apps.speech.phones import Accent, FrontEndName
 from spikevox_neuro.apps.speech.prompt import read_prompt
 from spikevox_neuro.apps.store.database import Database
 from spikevox_neuro.apps.therapy.attempts import assess_attempt
@@ -22,7 +22,7 @@ from spikevox_neuro.errors import InputError
 
 if TYPE_CHECKING:
     from spikevox_neuro.apps.speech.analyser import Analyser
-    from spikevox_neuro.apps.speech.wav2vec.model import Precision
+    from spikevox_neuro.apps.speech.wav2vec.sizes import Precision
     from spikevox_neuro.apps.therapy.therapist import Therapist
 
 
@@ -32,18 +32,23 @@ class Practice:
     def __init__(
         self,
         home: str | Path | None = None,
-        scorer: str | Path = SCORER,
+        scorer: str | Path | None = None,
         model: str | Path = defaults.MODEL,
         acoustic_model: str | Path | None = None,
         precision: Precision | None = None,
         voice: str | None = None,
+        front_end: FrontEndName | None = None,
     ) -> None:
+        """`front_end` is the default one. `scorer` replaces the bundled one of its front end."""
+
         # With a condition, threads that ask at the same time wait for one load.
         @cached({}, condition=Condition())
-        def analyser() -> Analyser:
+        def analyser(other: FrontEndName | None) -> Analyser:
             from spikevox_neuro.apps.speech.analyser import Analyser
 
-            return Analyser(scorer, acoustic_model, precision)
+            return Analyser(
+                None if other else scorer, acoustic_model, precision, other or front_end
+            )
 
         @cached({}, condition=Condition())
         def therapist() -> Therapist:
@@ -52,10 +57,14 @@ class Practice:
             return Therapist(model)
 
         voice = voice or DEFAULT_VOICE
-        self.analyser, self.therapist = analyser, therapist
+        self._analyser, self.therapist = analyser, therapist
         self._voice = cached({}, condition=Condition())(lambda: Voice(voice))
         self._database = cached({}, condition=Condition())(lambda: Database(home))
         self._choosing = Lock()
+
+    def analyser(self, front_end: FrontEndName | None = None) -> Analyser:
+        usual = self._analyser(None)
+        return usual if front_end in (None, usual.front_end) else self._analyser(front_end)
 
     @property
     def records(self) -> Records:
@@ -72,10 +81,12 @@ class Practice:
         accent: Accent | None = None,
         keep_audio: bool | None = None,
         guests_expire: bool = False,
+        front_end: FrontEndName | None = None,
     ) -> StoredAnalysis:
         """Score and store a recording. An attempt at an exercise takes its text and patient.
 
-        `accent` and `keep_audio` default to the patient's settings.
+        `accent` and `keep_audio` default to the patient's settings, and an attempt's `front_end`
+        to that of the analysis that its exercise was made for.
         """
         exercise = None
         if exercise_id:
@@ -84,10 +95,13 @@ class Practice:
             if text not in (None, "", exercise.text) or patient_id not in (None, origin.patient_id):
                 raise InputError("An attempt has its exercise's text and patient; give no other.")
             text, patient_id, accent = exercise.text, origin.patient_id, accent or origin.accent
+            front_end = front_end or origin.front_end
         patient = self.records.patient(patient_id) if patient_id else None
         default_accent = patient.accent if patient else "rhotic"
         samples = samples_of(audio)
-        analysis = self.analyser().analyze(samples, text, backend, accent or default_accent)
+        analysis = self.analyser(front_end).analyze(
+            samples, text, backend, accent or default_accent
+        )
         attempt = assess_attempt(analysis, exercise) if exercise else None
         if keep_audio is None and patient_id:  # read again: consent may have been withdrawn since
             keep_audio = self.records.patient(patient_id).keep_audio
@@ -130,7 +144,7 @@ class Practice:
         self.therapist().exercises(None, ExerciseOptions(count=1, level="hard"))
 
     def close(self) -> None:
-        for loader in (self.analyser, self.therapist, self._database):
+        for loader in (self._analyser, self.therapist, self._database):
             for loaded in loader.cache.values():
                 loaded.close()
 

@@ -27,7 +27,8 @@ class ScorerParameters(BaseModel):
     """How a scorer's inputs are scaled and its outputs calibrated."""
 
     heads_sha256: str
-    """Of the phone heads that its features come from."""
+    """Of the phone heads, or the acoustic model, that its features come from."""
+    front_end: Literal["wav2vec", "spiking"] = "wav2vec"
     centre: list[float]
     scale: list[float]
     """A feature is sent as (value − centre) / scale spikes."""

@@ -8,3 +8,6 @@ GRADED_SCALE = 1 / 8
 
 GRADED_THRESHOLD = 0.5
 """The least size of a signed graded spike. Without it, such a neuron would seldom be silent."""
+
+BITWISE_SCALE, BITWISE_PEAK = 0.5, 63
+"""The unit and the largest size of a value that an acoustic model sends as its set bits."""

@@ -1,6 +1,7 @@
 import { card, h, list, svg, table, working } from "./dom.js";
 import { needsRecording, shownRecording } from "./recordings.js";
 import { decode, play, playButton } from "./sound.js";
+import { FRONT_ENDS } from "./store.js";
 import { CATEGORIES, legend, notes, scoredWords, soundName, whatHappened } from "./words.js";
 
 export const title = "Analysis";
@@ -185,7 +186,7 @@ export async function render({ visit, opened }) {
         { class: "quiet" },
         dropsAnR(analysis) && "An r that your accent leaves out is not assessed. ",
         recording && "Select a word or a sound to hear it. ",
-        `Transcript: “${analysis.transcript.toLowerCase()}”. Scored on ${analysis.backend}.`,
+        `Transcript: “${analysis.transcript.toLowerCase()}”. Scored on ${analysis.backend}, with the ${FRONT_ENDS[analysis.front_end]} front end.`,
       ),
     ),
     h(

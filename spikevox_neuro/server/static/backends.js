@@ -1,6 +1,6 @@
 import { button, card, energy, h, svg, table } from "./dom.js";
 import { needsRecording, shownRecording } from "./recordings.js";
-import { server } from "./store.js";
+import { FRONT_ENDS, server } from "./store.js";
 import { CATEGORIES, notes } from "./words.js";
 
 export const title = "Backends";
@@ -51,22 +51,48 @@ function raster(run, phones) {
   );
 }
 
-function results({ backends: runs, front_end, front_end_seconds, phones }) {
+const ms = (seconds) => `${(1000 * seconds).toFixed(1)} ms`;
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
+
+function frontEnds(runs, backend) {
+  const lines = {
+    Score: ["score", String],
+    "Flagged sounds": ["issues", String],
+    [`Flag agreement with ${FRONT_ENDS[runs[0].front_end]}`]: ["flag_agreement", percent],
+    "Time (measured)": ["seconds", ms],
+    "Energy (estimated)": ["energy_pj", energy],
+  };
+  return card(
+    "With the front end",
+    h("p", {}, `A front end turns sound into phones. These are whole requests, on ${backend}.`),
+    table(
+      ["", ...runs.map((run) => FRONT_ENDS[run.front_end])],
+      Object.entries(lines).map(([name, [key, shown]]) => [
+        name,
+        ...runs.map((run) => (run[key] == null ? "–" : shown(run[key]))),
+      ]),
+    ),
+    runs.map(
+      (run) =>
+        run.why_not && h("p", { class: "quiet" }, `${FRONT_ENDS[run.front_end]}: ${run.why_not}`),
+    ),
+  );
+}
+
+function results({ backends: runs, front_ends, phones }) {
   const count = (value) => Math.round(value).toLocaleString("en");
-  const ms = (seconds) => `${(1000 * seconds).toFixed(1)} ms`;
-  const shared = front_end.reduce((sum, part) => sum + part.energy_pj, 0);
   const lines = {
     Model: (run) => run.scorer,
     Score: (run) => run.score,
     "Flagged sounds": (run) => run.issues,
-    [`Flag agreement with ${runs[0].backend}`]: (run) =>
-      `${(100 * run.flag_agreement).toFixed(1)}%`,
+    [`Flag agreement with ${runs[0].backend}`]: (run) => percent(run.flag_agreement),
     "Largest score difference": (run) =>
       run.identical ? "identical" : run.largest_score_difference,
     "Time (measured)": (run) => ms(run.seconds),
     "Accumulates (counted)": (run) => count(run.cost.acs),
     "Multiply-accumulates (counted)": (run) => count(run.cost.macs),
     "Energy (estimated)": (run) => energy(run.cost.energy_pj),
+    "Whole request (estimated)": (run) => energy(run.request_energy_pj),
   };
   return [
     card(
@@ -75,13 +101,8 @@ function results({ backends: runs, front_end, front_end_seconds, phones }) {
         ["", ...runs.map((run) => run.backend)],
         Object.entries(lines).map(([name, cell]) => [name, ...runs.map(cell)]),
       ),
-      h(
-        "p",
-        {},
-        `Before any of them, wav2vec 2.0 and the phone heads took ${ms(front_end_seconds)} and an estimated ` +
-          `${energy(shared)}: ${count(shared / runs[0].cost.energy_pj)} times the scorer on ${runs[0].backend}.`,
-      ),
     ),
+    frontEnds(front_ends, runs[0].backend),
     card(
       "Readout activity",
       h(
@@ -135,6 +156,7 @@ export async function render({ visit, opened, redraw }) {
       backends,
       text: analysis.prompted && analysis.prompt,
       accent: analysis.accent,
+      front_end: analysis.front_end,
     };
     memory.comparisons.set(analysis.analysis_id, await visit.upload("compare", recording, fields));
     await redraw();

@@ -1,7 +1,7 @@
-// A person's accent, consent, backend and PIN.
+// A person's accent, consent, front end, backend and PIN.
 import { button, card, field, form, h, select, working } from "./dom.js";
 import { pinInput } from "./people.js";
-import { changes, server } from "./store.js";
+import { changes, FRONT_ENDS, server } from "./store.js";
 
 const ACCENTS = { rhotic: "I say the r in “car”", "non-rhotic": "I do not say the r in “car”" };
 
@@ -37,12 +37,20 @@ export function settingsCard(visit, redraw, signal) {
   changes.addEventListener("settings", show, { signal });
   show();
   const backends = Object.fromEntries(server.health.backends.map((name) => [name, name]));
+  const frontEnds = server.health.front_ends.map((name) => [name, FRONT_ENDS[name]]);
   return card(
     "Settings",
     h(
       "div",
       { class: "row" },
       field("Accent", accent),
+      frontEnds.length > 1 &&
+        field(
+          "Front end",
+          select(Object.fromEntries(frontEnds), visit.frontEnd, (value) =>
+            visit.prefer("front end", value),
+          ),
+        ),
       field(
         "Backend",
         select(backends, visit.backend, (value) => visit.prefer("backend", value)),

@@ -3,6 +3,7 @@
 import { nullIf, request } from "./api.js";
 import { Take } from "./take.js";
 
+export const FRONT_ENDS = { wav2vec: "wav2vec 2.0", spiking: "spiking" };
 const MAX_RECORDINGS = 30;
 
 // `people` is null without the token.
@@ -85,7 +86,8 @@ class Visit {
   take(exercise_id = "") {
     const score = async (recording, text) => {
       const { accent } = this.person;
-      const fields = { text, exercise_id, accent, patient_id: this.id, backend: this.backend };
+      const models = { backend: this.backend, front_end: this.frontEnd };
+      const fields = { text, exercise_id, accent, patient_id: this.id, ...models };
       const analysis = await this.upload("speech-analyze", recording, fields);
       this.#recordings.set(analysis.analysis_id, recording);
       if (this.#recordings.size > MAX_RECORDINGS) {
@@ -117,6 +119,12 @@ class Visit {
   get backend() {
     const preferred = this.preference("backend");
     return server.health.backends.includes(preferred) ? preferred : "sim";
+  }
+
+  get frontEnd() {
+    const preferred = this.preference("front end");
+    const offered = server.health.front_ends;
+    return offered.includes(preferred) ? preferred : offered[0];
   }
 
   // Preferences are those settings that belong to this browser. A guest's last for the tab.

@@ -17,7 +17,6 @@ from spikevox_neuro.apps.audio.decoding import RATE, as_wav, decode, resampled
 from spikevox_neuro.apps.speech.assembly import status
 from spikevox_neuro.apps.speech.prompt import Prompt
 from spikevox_neuro.apps.speech.training import augmentation
-from spikevox_neuro.apps.speech.wav2vec.encoding import encode
 
 SPLIT_CLUSTER = ROOT / "tests" / "recordings" / "suh-leep.ogg"
 
@@ -29,7 +28,7 @@ def needs_new_weights(reason, raises=AssertionError):
 @pytest.fixture(scope="module")
 def against(analyser):
     """The analysis of the right sentence for any prompt. It is encoded only once."""
-    acoustics = analyser.heads.acoustics(encode(analyser.wav2vec, decode(RIGHT)))
+    acoustics = analyser.front_end_on()(decode(RIGHT))
 
     def analysis(text):
         utterance = analyser.utterance(acoustics, Prompt.of(text, "rhotic"), "rhotic")
@@ -117,18 +116,26 @@ def test_a_sound_on_its_own_is_scored_as_that_sound(analyser, sound, text, phone
 
 
 def test_a_held_sound_that_is_missed_is_not_called_noise(analyser):
+    acoustics = analyser.front_end_on()(np.float32(held_s()))
     with pytest.raises(api.InputError, match="say it in a word"):
-        analyser.analyze(held_s(), "s")
+        analyser.utterance(only_blanks(acoustics), Prompt.of("s", "rhotic"), "rhotic")
+
+
+def test_a_sentence_is_no_attempt_at_a_sound(against):
+    with pytest.raises(api.InputError, match="does not match"):
+        against("zh")
+
+
+def only_blanks(acoustics):
+    log_p = np.full_like(acoustics.log_p, -30)
+    log_p[..., -1] = 0
+    return replace(acoustics, log_p=log_p)
 
 
 def test_a_short_prompt_of_which_no_phone_is_found_is_refused(analyser):
-    acoustics = analyser.heads.acoustics(encode(analyser.wav2vec, decode(WORD)))
-    only_blanks = np.full_like(acoustics.log_p, -30)
-    only_blanks[..., -1] = 0
+    acoustics = analyser.front_end_on()(decode(WORD))
     with pytest.raises(api.InputError, match="does not match"):
-        analyser.utterance(
-            replace(acoustics, log_p=only_blanks), Prompt.of("go", "rhotic"), "rhotic"
-        )
+        analyser.utterance(only_blanks(acoustics), Prompt.of("go", "rhotic"), "rhotic")
 
 
 def test_a_short_word_in_other_talk_is_no_partial_reading(analyser):

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from speaking import RIGHT, SENTENCE, WORD, WORDS, WRONG
+from speaking import RIGHT, SENTENCE, WORD, WORDS, WRONG, toy_recording
 
 from spikevox_neuro import api
 from spikevox_neuro.apps.audio.decoding import decode
@@ -18,24 +18,6 @@ from spikevox_neuro.apps.speech.training.phone_errors import ADDITION, PhoneErro
 from spikevox_neuro.apps.speech.training.recording import Recording, words_of
 from spikevox_neuro.apps.speech.training.voices import KOKORO_VOICES, KokoroSpeaker
 from spikevox_neuro.apps.speech.wav2vec.encoding import encode
-
-ERRORS = {"red": "W", "rabbit": "W", "think": "F"}
-
-
-def recording(number):
-    words, wrong = words_of(SENTENCE), number % 2
-    phones = [list(lexicon.listed(word)[0]) for word in words]
-    errors = [ERRORS.get(word) if wrong else None for word in words]
-    said = [[error or own[0], *own[1:]] for error, own in zip(errors, phones, strict=True)]
-    scores = [
-        [2.0 * (not error), *[2.0] * len(own[1:])]
-        for error, own in zip(errors, phones, strict=True)
-    ]
-    if number > 5:
-        voice = KOKORO_VOICES[number % len(KOKORO_VOICES)]
-        return Recording(f"take-{number}", "synthetic", voice, words, phones, said, scores)
-    labels = words, phones, said, scores, [], [5.0 if wrong else 10.0] * 4
-    return Recording(f"take-{number}", "learner", str(number), *labels)
 
 
 def test_the_corpus_keeps_its_audio_and_phones_and_resumes(analyser, tmp_path, monkeypatch):
@@ -55,7 +37,7 @@ def test_the_corpus_keeps_its_audio_and_phones_and_resumes(analyser, tmp_path, m
     monkeypatch.setattr(corpus, "sentences", lambda data: [])
     monkeypatch.setattr(corpus, "_NOISES", 1)
     monkeypatch.setattr(synthetic_corpus, "planned", lambda *_: [(take, partial(decode, WORD))])
-    acoustics = analyser.heads.acoustics(encode(analyser.wav2vec, decode(WORD)))
+    acoustics = analyser.front_end_on()(decode(WORD))
     build = partial(corpus.build, tmp_path, tmp_path / "work", lambda one: acoustics, print)
 
     first = build()
@@ -86,13 +68,14 @@ def test_a_rebuilt_scorer_learns_its_corpus_and_needs_its_own_heads(
 ):
     monkeypatch.setattr(fit_heads, "_BATCH_FRAMES", 256)
     monkeypatch.setattr(fit_heads, "EPOCHS", 5)
-    recordings = [recording(number) for number in range(26)]
-    encodings = [encode(analyser.wav2vec, decode(file)) for file in (RIGHT, WRONG)]
+    monkeypatch.setattr(corpus, "synthetic_takes", lambda *_: [])
+    recordings = [toy_recording(number) for number in range(26)]
+    encodings = [encode(analyser.front_end_on().model, decode(file)) for file in (RIGHT, WRONG)]
     fluent = [("1", SENTENCE, True, decode(RIGHT), 1)]
     monkeypatch.setattr(fit_fluency, "_fluent", lambda data, random: fluent)
     of_name = {one.name: encodings[number % 2] for number, one in enumerate(recordings)}
     monkeypatch.setattr(Encodings, "__getitem__", lambda self, one: of_name[one.name])
-    monkeypatch.setattr(Encodings, "model", analyser.wav2vec)
+    monkeypatch.setattr(Encodings, "model", analyser.front_end_on().model)
     (tmp_path / "work").mkdir()
     (tmp_path / "work" / "corpus.json").write_text(json.dumps([*map(asdict, recordings)]))
     spikevox("train-scorer", ".", "--work", "work", "-o", "out")

@@ -15,7 +15,8 @@ from spikevox_neuro.apps.audio.manifest import good_rows
 from spikevox_neuro.apps.speech.fluency import KINDS
 from spikevox_neuro.apps.speech.training import splicing
 from spikevox_neuro.apps.speech.wav2vec import int8
-from spikevox_neuro.apps.speech.wav2vec.model import NAME, Wav2Vec, forward_count
+from spikevox_neuro.apps.speech.wav2vec.model import NAME, Wav2Vec
+from spikevox_neuro.apps.speech.wav2vec.sizes import WEIGHTS, forward_count
 from spikevox_neuro.cpu import cpu_features
 
 ERRORS = [("red", "R"), ("rabbit", "R"), ("think", "TH")]
@@ -82,6 +83,7 @@ def test_the_front_end_is_the_transformers_model_and_is_counted_as_torch_counts_
     assert torch.allclose(Wav2Vec(precision="fp32")(samples)[1], wanted, atol=0.02)
     counted = forward_count(len(wanted)).macs
     assert counted == pytest.approx(counter.get_total_flops() / 2, rel=0.02)
+    assert sum(weight.numel() for weight in theirs.parameters()) == WEIGHTS
 
 
 def test_bf16_keeps_the_last_layers_attention():
@@ -232,7 +234,7 @@ def test_backends_are_compared_over_a_folder(spikevox, tmp_path):
 
 def test_the_profile_of_a_request_shows_the_front_end(spikevox, tmp_path):
     found = spikevox.json("profile", "--audio", WORD, "--prompt", WORDS)
-    front, _, scorer = found["request"]
+    front, *_, scorer = found["request"]
     assert (found["tokens"], found["lava_check"]["identical"]) == (9, True)
     assert scorer["acs"] == pytest.approx(9 * found["per_token"]["acs"])
     assert front["energy_pj"] > 1000 * scorer["energy_pj"]

@@ -59,6 +59,13 @@ def build(
     return [Recording(**fields) for fields in json.loads(index.read_text(encoding="utf-8"))]
 
 
+def synthetic_takes(
+    data: Path, work: Path, parts: Sequence[synthetic_corpus.Part]
+) -> list[Recording]:
+    """As they were spoken, with no room or other change."""
+    return _kept(work, synthetic_corpus.planned(sentences(data)[::4], data / "kokoro", parts))
+
+
 def samples_of(work: Path, recording: Recording) -> Samples:
     return decode(_path(work, recording))
 
@@ -78,7 +85,7 @@ def _recordings(
 ) -> Iterator[Recording]:
     learners = _kept(work, map(_learner, good_rows(data / "speechocean762" / "train.jsonl")))
     natives = _kept(work, map(_native, native_rows(data)))
-    takes = _kept(work, synthetic_corpus.planned(sentences(data)[::4], data / "kokoro"))
+    takes = synthetic_takes(data, work, synthetic_corpus.PARTS)
     clear = [one for one in learners if one.is_clear]
     correct = [one for one in takes if one.phones == one.said and len(one.words) > 1]
     words, sounds = _excerpts(work, [*natives, *correct, *clear], listen)

@@ -17,7 +17,7 @@ from spikevox_neuro.apps.speech.training import phone_errors as errors
 from spikevox_neuro.apps.speech.training.recording import Recording
 from spikevox_neuro.apps.speech.variants import connected_forms
 
-_WORDS_A_SWAP = 4
+_WORDS_A_SWAP, _FAR_VOWEL_SHARE = 4, 0.4
 _UNSPOKEN_SHARE, _UNPROMPTED_SHARE = 0.04, 0.2
 """Of changed prompts, those with a word that was not said, and without one that was."""
 
@@ -32,14 +32,14 @@ class _Weights(NamedTuple):
 
 
 _WEIGHTS = {
-    ("learner", False): _Weights(1.0, 1.0, 1.0, 0.3, 1.0),
-    ("learner", True): _Weights(0.1, 0.2, 1.2, 0.1, 0.0),
-    ("native", False): _Weights(0.6, 2.0, 2.0, 2.0, 0.1),
-    ("native", True): _Weights(0.3, 0.5, 2.5, 0.5, 0.03),
-    ("synthetic", False): _Weights(0.3, 0.8, 3.5, 0.8, 0.03),
-    ("synthetic", True): _Weights(0.15, 0.3, 1.2, 0.3, 0.01),
-    ("excerpt", False): _Weights(0.6, 1.5, 1.5, 1.0, 0.03),
-    ("excerpt", True): _Weights(0.2, 0.3, 1.2, 0.3, 0.01),
+    ("learner", False): _Weights(2.5, 1.0, 1.0, 0.3, 1.0),
+    ("learner", True): _Weights(0.06, 0.2, 1.2, 0.1, 0.0),
+    ("native", False): _Weights(0.36, 2.0, 2.0, 2.0, 0.1),
+    ("native", True): _Weights(0.18, 0.5, 2.5, 0.5, 0.03),
+    ("synthetic", False): _Weights(0.18, 0.8, 3.5, 0.8, 0.03),
+    ("synthetic", True): _Weights(0.09, 0.3, 1.2, 0.3, 0.01),
+    ("excerpt", False): _Weights(0.36, 1.5, 1.5, 1.0, 0.03),
+    ("excerpt", True): _Weights(0.12, 0.3, 1.2, 0.3, 0.01),
 }
 """Loss weights by source and changed prompt.
 
@@ -144,7 +144,9 @@ def _swap_one(words: list[_Expected], plain: Example, random: Generator) -> None
         if min(recording.scores[index]) == 2 and recording.phones[index] == recording.said[index]
         if not text or (len(text) > 2 and not errors.is_held_out(text))  # a held sound has no text
     ]
-    for kind in random.permutation([*errors.KINDS, errors.ADDITION, errors.LOST_ENDING]):
+    kinds = [*errors.KINDS, errors.ADDITION, errors.LOST_ENDING]
+    kinds += [errors.FAR_VOWEL] * (random.random() < _FAR_VOWEL_SHARE)
+    for kind in random.permutation(kinds):
         options = [(i, *swap) for i in correct for swap in errors.swaps(said[i], str(kind))]
         if options:
             index, prompt, error = options[random.integers(len(options))]

@@ -19,9 +19,6 @@ from spikevox_neuro.apps.speech.training import augmentation, corpus, splicing
 from spikevox_neuro.apps.speech.training.recording import words_of
 from spikevox_neuro.apps.speech.training.voices import PIPER_VOICES
 from spikevox_neuro.apps.speech.utterance import AlignedSpeech, align_speech
-from spikevox_neuro.apps.speech.wav2vec.encoding import encode
-from spikevox_neuro.apps.speech.wav2vec.heads import PhoneHeads
-from spikevox_neuro.apps.speech.wav2vec.model import Wav2Vec
 from spikevox_neuro.errors import InputError
 
 FLUENT = len(KINDS)
@@ -32,13 +29,15 @@ _HIDDEN, _UPDATES, _THRESHOLD = 48, 1500, 0.9
 
 
 def labelled_gaps(
-    data: Path, model: Wav2Vec, heads_for: Callable[[str], PhoneHeads]
+    data: Path, listen: Callable[[str, Samples], Acoustics]
 ) -> Iterator[tuple[Gap, int]]:
-    """Of each fluent recording as it is, and then with splices, mostly in a simulated room."""
+    """Of each fluent recording as it is, and then with splices, mostly in a simulated room.
+
+    `listen` is given the speaker and the sound.
+    """
     random = np.random.default_rng(0)
     for speaker, text, practised, samples, repeats in _fluent(data, random):
-        heads, words = heads_for(speaker), words_of(text)
-        acoustics = heads.acoustics(encode(model, samples))
+        acoustics, words = listen(speaker, samples), words_of(text)
         speech = _aligned(acoustics, words)
         yield from _labelled(speech, practised)
         if len(words) > 4:  # a word that the prompt lacks is an insertion, not a repetition
@@ -52,7 +51,7 @@ def labelled_gaps(
             sound = augmentation.in_a_room(sound, random) if random.random() < 0.7 else sound
             kinds = [KINDS.index(one.kind) for one in splices]
             own = [(kind, a // HOP, b // HOP) for kind, (a, b) in zip(kinds, spans, strict=True)]
-            spliced = _aligned(heads.acoustics(encode(model, sound)), words)
+            spliced = _aligned(listen(speaker, sound), words)
             yield from _labelled(spliced, practised, own)
 
 

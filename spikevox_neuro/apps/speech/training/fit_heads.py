@@ -1,19 +1,20 @@
-"""Training the phone heads, and their statistics of correct phones."""
+"""Training the phone heads."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import torch
-from sklearn.linear_model import Ridge
 from torch import Tensor
 from torch.nn import functional
 
-from spikevox_neuro.apps.speech.alignment import align, alternatives
 from spikevox_neuro.apps.speech.frames import frames_near_sound
 from spikevox_neuro.apps.speech.phones import BLANK, INDEX, bare
 from spikevox_neuro.apps.speech.training.encodings import Encodings
+from spikevox_neuro.apps.speech.training.fit_statistics import (
+    Summary,
+    fit_statistics,
+)
 from spikevox_neuro.apps.speech.training.recording import Recording, Report
 from spikevox_neuro.apps.speech.wav2vec.heads import PhoneHeads
 from spikevox_neuro.training.optimiser import has_bf16
@@ -22,18 +23,8 @@ EPOCHS = 6
 _LEARNER_SHARE = 0.5
 """Of the learners' recordings in each epoch: they have as many frames as all the others."""
 _BATCH_FRAMES = 1536
-_RATE = 3e-3
-_GOOD, _RIDGE = 1.8, 0.1
-_SENTENCE_RIDGE = 800.0
-
-
-class _Summary(NamedTuple):
-    """Of a real recording. Each has one row for each phone."""
-
-    embeddings: Tensor
-    phones: Tensor
-    posteriors: Tensor
-    scores: Tensor
+_RATE, _BLANK_AT_FIRST = 3e-3, 4.0
+_HELD_DB, _HELD_WEIGHT = 10, 0.25
 
 
 class HeadTrainer:
@@ -43,26 +34,21 @@ class HeadTrainer:
         self, recordings: Sequence[Recording], encodings: Encodings, report: Report
     ) -> None:
         self._recordings, self._encodings, self._report = recordings, encodings, report
-        self._summaries, self._means = dict[str, _Summary](), dict[str, Tensor]()
-        self._lengths = dict[str, int]()
+        self._summaries, self._lengths = dict[str, Summary](), dict[str, int]()
 
     def fit(self, chosen: Callable[[Recording], bool]) -> PhoneHeads:
         torch.manual_seed(0)
         heads, own = PhoneHeads(), [*filter(chosen, self._recordings)]
         heads.mean, heads.spread = self._scaling
+        for head in (heads.joint, *heads.single):
+            head.get_parameter("bias").data[BLANK] = _BLANK_AT_FIRST
         clear = [one for one in own if one.is_clear]
         lengths = [self._lengths[one.name] for one in clear]
         _train(heads, clear, lengths, self._encodings, self._report)
         heads.eval().requires_grad_(False)
-        real = [one for one in own if one.source in ("learner", "native")]
-        _fit_statistics(
-            heads, [self._summary(heads, one) for one in real if one.condition != "talk"]
-        )
-        scored = [one for one in own if one.sentence_scores]
-        for one in scored:
-            if one.name not in self._means:
-                self._means[one.name] = heads.mean_embedding(self._encodings[one])
-        _fit_whole(heads, scored, [self._means[one.name] for one in scored])
+        summaries = [self._summary(heads, one) for one in own]
+        for name, values in vars(fit_statistics(summaries)).items():
+            heads.get_buffer(name).copy_(torch.from_numpy(values))
         return heads
 
     @cached_property
@@ -77,14 +63,10 @@ class HeadTrainer:
         sample = torch.cat(samples).float()
         return sample.mean(0), sample.std(0) + 1e-3
 
-    def _summary(self, heads: PhoneHeads, recording: Recording) -> _Summary:
+    def _summary(self, heads: PhoneHeads, recording: Recording) -> Summary:
         if recording.name not in self._summaries:
-            encoding = self._encodings[recording]
-            log_p = heads.acoustics(encoding).log_p[:, 0]
-            found = align(log_p, [[tuple(word)] for word in recording.phones])
-            arrays = found.phones, alternatives(log_p, found), np.concatenate(recording.scores)
-            embeddings = heads.embeddings(encoding, found).half()
-            self._summaries[recording.name] = _Summary(embeddings, *map(torch.from_numpy, arrays))
+            acoustics = heads.acoustics(self._encodings[recording])
+            self._summaries[recording.name] = Summary.of(recording, acoustics)
         return self._summaries[recording.name]
 
 
@@ -142,25 +124,17 @@ def _backward(heads: PhoneHeads, batch: Sequence[Recording], encodings: Encoding
         frames, size = torch.tensor(len(own)), torch.tensor(len(labels))
         cost = functional.ctc_loss(own, labels, frames, size, BLANK, "sum", True)
         # torch's gradient is the probability less the share of alignments that use it.
-        targets.append(own.detach().exp() - torch.autograd.grad(cost, own)[0])
+        target = own.detach().exp() - torch.autograd.grad(cost, own)[0]
+        targets.append(_held(encodings, recording) if recording.is_held else target)
         loss, phones = loss + cost.item(), phones + len(labels)
     weights = torch.tensor([1.0] + [0.2] * (log_p.shape[1] - 1))[:, None]
     (-(torch.cat(targets)[:, None] * log_p * weights).sum() / phones).backward()
     return loss / phones
 
 
-def _fit_statistics(heads: PhoneHeads, summaries: Sequence[_Summary]) -> None:
-    vectors, phones, posteriors, scores = map(torch.cat, zip(*summaries, strict=True))
-    for phone in range(BLANK):
-        good = (phones == phone) & (scores >= _GOOD)
-        heads.good[phone] = vectors[good].float().sum(0) / (good.sum() + 1)
-        heads.confusion[phone] = ((posteriors[good].exp().sum(0) + 0.05) / (good.sum() + 2)).log()
-    for layer in range(vectors.shape[1]):
-        x = vectors[:, layer].float() - heads.good[phones, layer]
-        gram = x.T @ x / len(x) + _RIDGE * torch.eye(x.shape[1])
-        heads.ridge[layer] = torch.linalg.solve(gram, x.T @ (2 - scores.float()) / len(x))
-
-
-def _fit_whole(heads: PhoneHeads, scored: Sequence[Recording], means: Sequence[Tensor]) -> None:
-    ridge = Ridge(_SENTENCE_RIDGE).fit(np.stack(means), [one.sentence_scores for one in scored])
-    heads.whole[:] = torch.from_numpy(np.vstack([ridge.coef_.T, ridge.intercept_]))
+def _held(encodings: Encodings, recording: Recording) -> Tensor:
+    """Its phone in every loud frame. CTC would pick one frame of many alike, and so learn none."""
+    level = encodings[recording].level
+    loud = torch.from_numpy(level[frames_near_sound(level)] > level.max() - _HELD_DB)
+    labels = torch.where(loud, INDEX[bare(recording.said[0][0])], BLANK)
+    return _HELD_WEIGHT * functional.one_hot(labels, BLANK + 1)

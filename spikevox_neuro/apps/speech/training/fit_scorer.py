@@ -1,6 +1,7 @@
 """Training the spiking scorer or its dense baseline. Both get the same examples and settings."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,7 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from spikevox_neuro.apps.speech.equations import NEURONS_EACH
 from spikevox_neuro.apps.speech.frames import Floats
-from spikevox_neuro.apps.speech.phones import BLANK, CATEGORIES, VOWELS
+from spikevox_neuro.apps.speech.phones import BLANK, CATEGORIES, VOWELS, FrontEndName
 from spikevox_neuro.apps.speech.scoring import (
     ADDITION,
     ERROR,
@@ -26,7 +27,7 @@ from spikevox_neuro.apps.speech.scoring import (
     spike_counts,
 )
 from spikevox_neuro.apps.speech.training.examples import Example
-from spikevox_neuro.apps.speech.training.recording import Report
+from spikevox_neuro.apps.speech.training.recording import Report, Source
 from spikevox_neuro.converters.lowering.taps import tapping
 from spikevox_neuro.data.sequences import Steps
 from spikevox_neuro.models.families.scorer import READOUT_NEURONS, ScorerConfig, ScorerParameters
@@ -39,7 +40,7 @@ from spikevox_neuro.training.update import Updater
 
 WRONG_BELOW = 2 * FLAG_BELOW
 _COUNTS_PER_SD, _NOISE = 2, 0.2
-_MAX_ODDS = np.array([0.2, 1.0])
+_MAX_ODDS = np.array([0.2, 0.35])
 """Of wrong to correct, by weight, for the score and for the flag."""
 
 _VOWEL_WEIGHT = 2.0
@@ -47,10 +48,14 @@ _VOWEL_WEIGHT = 2.0
 
 _STARTS = 0.92, 0.08, 0.02, *[0.8] * len(SENTENCE_SCORES)
 """Each output before training."""
-_SENTENCE_WEIGHT = 6.0
+_SENTENCE_WEIGHT = 3.0
 
-_NATIVE_FLAGS = 0.006
-"""The share of held-out native phones that the error output may flag."""
+_FALSE_ALARMS: dict[FrontEndName, dict[Source, float]] = {
+    "wav2vec": {"native": 0.004, "synthetic": 0.03},
+    "spiking": {"native": 0.03, "synthetic": 0.05},
+}
+"""The share of held-out correct phones of each source that the error output may flag."""
+_ADDITION_FROM = 0.35
 
 _CALIBRATION_ROWS = 300
 _Row = tuple[Tensor, ...]
@@ -69,10 +74,14 @@ class Settings:
     """Weight of the consistency loss, which keeps a change of precision from turning a flag."""
 
 
-def scaling_for(examples: Sequence[Example], heads_sha256: str) -> ScorerParameters:
+def scaling_for(
+    examples: Sequence[Example], front_end: FrontEndName, sha256: str
+) -> ScorerParameters:
     values = np.concatenate([example.evidence.continuous for example in examples])
     centre, size = np.median(values, axis=0), values.std(axis=0).clip(1e-3) / _COUNTS_PER_SD
-    return ScorerParameters(heads_sha256=heads_sha256, centre=centre.tolist(), scale=size.tolist())
+    return ScorerParameters(
+        heads_sha256=sha256, front_end=front_end, centre=centre.tolist(), scale=size.tolist()
+    )
 
 
 def fit_scorer(
@@ -191,7 +200,8 @@ def calibrated(model: Model, examples: Sequence[Example]) -> Model:
         np.add.at(counts, example.evidence.alignment.phones[correct], 1)
     # A rare phone leans on the mean of all phones.
     reference = (sums + sums.sum(axis=0) / counts.sum()) / (counts[:, None] + 1)
-    flag_from = _error_threshold(examples, [own[0] for own in outputs]), 0.5
+    allowed = _FALSE_ALARMS[scorer.parameters.front_end]
+    flag_from = _error_threshold(examples, [own[0] for own in outputs], allowed), _ADDITION_FROM
     changes = {"reference": reference.round(2).tolist(), "flag_from": flag_from}
     model = _with_parameters(model, scorer.parameters, **changes)
 
@@ -207,16 +217,27 @@ def calibrated(model: Model, examples: Sequence[Example]) -> Model:
     return _with_parameters(model, scorer.parameters, calibration=fitted.coef_[0].tolist())
 
 
-def _error_threshold(examples: Sequence[Example], logits: Sequence[Floats]) -> float:
-    native = [
-        own[example.evidence.assessed, ERROR]
-        for example, own in zip(examples, logits, strict=True)
-        if example.recording.source == "native" and not example.swapped
-        if example.recording.condition != "talk"
-    ]
-    if not native:
-        return 0.5
-    return round(float(expit(np.quantile(np.concatenate(native), 1 - _NATIVE_FLAGS))), 3)
+def _error_threshold(
+    examples: Sequence[Example], logits: Sequence[Floats], allowed: Mapping[Source, float]
+) -> float:
+    """The lowest that keeps each source within its share of false alarms."""
+    correct = defaultdict[Source, list[float]](list)
+    for example, own in zip(examples, logits, strict=True):
+        if not example.swapped and example.recording.condition != "talk":
+            mask = example.evidence.assessed & (example.scores == 2)
+            correct[example.recording.source] += own[mask, ERROR].tolist()
+    limits = [np.quantile(correct[n], 1 - share) for n, share in allowed.items() if correct[n]]
+    return round(float(expit(max(limits, default=0))), 3)
+
+
+def moved(model: Model, learned: Floats, met: Floats) -> Model:
+    """The scorer for another front end, which gives the features `met` in place of `learned`."""
+    own = TrainedScorer(model).parameters
+    stretch = met.std(axis=0).clip(1e-3) / learned.std(axis=0).clip(1e-3)
+    centre = met.mean(axis=0) + (own.centre - learned.mean(axis=0)) * stretch
+    return _with_parameters(
+        model, own, centre=centre.tolist(), scale=(own.scale * stretch).tolist()
+    )
 
 
 def _with_parameters(model: Model, parameters: ScorerParameters, **changes: object) -> Model:

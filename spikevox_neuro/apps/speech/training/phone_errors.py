@@ -15,6 +15,8 @@ ADDITION = "addition"
 """The kind of an error in which a phone is right, and another follows it."""
 LOST_ENDING = "lost ending"
 """The kind of "bug" for "bugs"."""
+FAR_VOWEL = "far vowel"
+"""A swap to or from a vowel that the voices cannot be told to swap. Only prompts have it."""
 
 _SINGLE = {"r→w": ("R", "W"), "s→th": ("S", "TH"), "th→f": ("TH", "F"), "l→w": ("L", "W")}
 _CONFUSED = """
@@ -25,6 +27,10 @@ _CONFUSED = """
 _OTHER = {phone: said for phone, *said in map(str.split, _CONFUSED.split(","))}
 # Many speakers merge AO with AA, and the voices say AO and ER with an r.
 _SWAPPABLE = sorted(VOWELS - {"AO", "ER"})
+_FAR = {
+    "AO": ("IY", "IH", "EY", "EH", "AY", "UW", "ER"),
+    "ER": ("IY", "EY", "AE", "AY", "AA", "OW"),
+}
 _CLUSTERS = """
     B L, B R, D R, F L, F R, G L, G R, K L, K R, K W, P L, P R, S K, S L, S M, S N, S P, S T,
     S W, T R, T W, TH R, S K R, S K W, S P L, S P R, S T R
@@ -125,6 +131,14 @@ def swaps(said: Sequence[str], kind: str) -> list[tuple[tuple[str, ...], PhoneEr
     """Every prompt for which a correctly spoken word would be an error of this kind."""
     if kind == ADDITION:
         return _shortened(said)
+    if kind == FAR_VOWEL:
+        return [
+            ((*said[:at], meant + phone[2:], *said[at + 1 :]), PhoneError(at, bare(phone), kind))
+            for at, phone in enumerate(said)
+            for meant in sorted(VOWELS)
+            if phone[2:] in ("1", "2") and tuple(said[at + 1 : at + 2]) != ("R",)
+            if bare(phone) in _FAR.get(meant, ()) or meant in _FAR.get(bare(phone), ())
+        ]
     found = []
     for at in range(len(said) + 1):
         here = said[at] if at < len(said) else ""

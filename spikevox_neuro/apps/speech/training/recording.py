@@ -36,6 +36,11 @@ class Recording:
         scores = [score for word in self.scores for score in word]
         return self.source != "learner" or (min(scores) >= 1.2 and fmean(scores) >= 1.85)
 
+    @property
+    def is_held(self) -> bool:
+        """Whether it is one sound, drawn out. That has no text."""
+        return self.words == [""]
+
     @classmethod
     def correct(
         cls, name: str, source: Source, speaker: str, words: list[str], phones: list[list[str]]

@@ -41,6 +41,13 @@ PARTS = (
     Part("piper-word", 700, False, range(1, 2), 0.25),
     Part("piper-sentence", 500, False, range(3, 8), 0.35),
 )
+SENTENCE_PARTS = (Part("more-piper-sentence", 2100, False, range(6, 13), 0.4),)
+"""Only for the acoustic models, which have heard no other speech. They are used as spoken."""
+PLAIN_PARTS = (
+    Part("more-piper-word", 900, False, range(1, 2), 0.3),
+    Part("more-kokoro-sentence", 300, True, range(7, 14), 0.4),
+)
+"""For both front ends, as spoken."""
 
 _CORRECT = 0.35
 """Without correct takes, a word with th would be wrong so often that the word gave it away."""
@@ -52,12 +59,12 @@ _CORRECT_SHARES = {"th→f": 8.0, "s→th": 1.5, "vowel swap": 0.5, "other": 0.5
 _Choose = Callable[[list[str], list[Phones], Generator], dict[int, PhoneError]]
 
 
-def planned(lines: Sequence[str], kokoro_voices: Path) -> Iterator[Planned]:
+def planned(lines: Sequence[str], kokoro_voices: Path, parts: Sequence[Part]) -> Iterator[Planned]:
     uses = Counter(word for line in lines for word in words_of(line))
     common = [word for word, count in uses.items() if count >= 8 and 2 < len(word) < 9]
     words = [f"{word}." for word in common if not errors.is_held_out(word)]
     piper = [*map(PiperSpeaker, PIPER_VOICES)]
-    for part in PARTS:
+    for part in parts:
         texts = [line for line in lines if len(line.split()) in part.words] or words
         for number in range(part.takes):
             random = np.random.default_rng([*part.name.encode(), number])

@@ -9,7 +9,6 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 import platformdirs
 import torch
@@ -19,21 +18,21 @@ from torch import Tensor
 from torch.nn import functional
 
 from spikevox_neuro.apps.speech.wav2vec.int8 import Int8Product
+from spikevox_neuro.apps.speech.wav2vec.sizes import (
+    ALPHABET,
+    CONVOLUTIONS,
+    HEADS,
+    LAYERS,
+    WIDTH,
+    Precision,
+)
 from spikevox_neuro.cpu import cpu_features
 from spikevox_neuro.errors import InputError
-from spikevox_neuro.ir.counts import Count
 from spikevox_neuro.models import hub
 
 NAME, REVISION = "facebook/wav2vec2-base-960h", "22aad52d435eb6dbaf354bdad9b0da84ce7d6156"
 WEIGHTS_SHA256 = "8aa76ab2243c81747a1f832954586bc566090c83a0ac167df6f31f0fa917d74a"
-ALPHABET = ["<pad>", "<s>", "</s>", "<unk>", *"|ETAONIHSRDLUMWCFGYPBVK'XJQZ"]
-"""The phone heads were trained on these weights and letters, and mean nothing with others."""
-CONVOLUTIONS = ((10, 5), (3, 2), (3, 2), (3, 2), (3, 2), (2, 2), (2, 2))
-"""Size and stride of each layer of the feature encoder."""
-CHANNELS, WIDTH, HIDDEN, LAYERS, HEADS = 512, 768, 3072, 12, 12
-POSITION_SIZE, POSITION_GROUPS = 128, 16
 
-Precision = Literal["fp32", "bf16", "int8"]
 _EPS = 1e-5
 _FIRST_NORM = "feature_extractor.conv_layers.0.layer_norm"
 _ROWS = 16
@@ -46,22 +45,6 @@ def best_precision() -> Precision:
     if cpu_features() & {"avx512bf16", "amx-bf16"}:
         return "bf16"
     return "int8" if "avx2" in cpu_features() else "fp32"
-
-
-def forward_count(frames: int) -> Count:
-    """One forward pass, from the model's sizes. A GELU or an exponential is one look-up."""
-    d, length, macs, activations = WIDTH, frames, 0, 0
-    for index, (size, stride) in reversed(list(enumerate(CONVOLUTIONS))):
-        macs += length * CHANNELS * size * (CHANNELS if index else 1)
-        activations += length * CHANNELS
-        length = (length - 1) * stride + size
-    position = d * d // POSITION_GROUPS * POSITION_SIZE
-    layer = 4 * d * d + 2 * d * HIDDEN + 2 * d * frames
-    macs += frames * (CHANNELS * d + position + LAYERS * layer + d * len(ALPHABET))
-    scores, normed = LAYERS * HEADS * frames * frames, frames * (CHANNELS + d + 2 * LAYERS * d)
-    adds = 5 * normed + frames * LAYERS * (5 * d + HIDDEN) + 3 * scores
-    lookups = activations + frames * (d + LAYERS * HIDDEN) + scores
-    return Count(macs=macs, adds=adds, multiplies=3 * normed, lookups=lookups)
 
 
 class _Linear:
