@@ -20,6 +20,8 @@ def recorded_analysis():
 class Replay:
     """An analyser that hears "wed wabbit" in any recording. A test may replace `result`."""
 
+    front_end = "wav2vec"
+
     def __init__(self):
         self.result, self._free = recorded_analysis(), threading.Lock()
 
@@ -43,5 +45,5 @@ def borrowing(home, practice):
 
 def replaying(home, practice):
     own, replay = borrowing(home, practice), Replay()
-    own.analyser = lambda: replay
+    own.analyser = lambda front_end=None: replay
     return own

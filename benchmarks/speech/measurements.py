@@ -6,6 +6,7 @@ from functools import cache, wraps
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 
@@ -31,7 +32,9 @@ TEST_VOICES = {
     "en_GB-cori-high": ("non-rhotic", 10),
     **dict.fromkeys(("af_sarah", "af_river", "am_eric"), ("rhotic", 6)),
 }
-"""Each voice's accent, and its number of each kind's errors. Training used none of them."""
+"""Each voice's accent, and its number of each kind's errors. Training uses none of them."""
+RELEASED_VOICE = "en_US-kristin-medium"
+"""The scorers of release 0.3, which have two outputs, were trained on it."""
 
 
 class Heard(NamedTuple):
@@ -81,6 +84,7 @@ class Measurements:
 
     def heard_take(self, name, voice, symbols):
         """Piper cannot be seeded, so a take is kept, and both front ends hear the same one."""
+        name += f"-{crc32(symbols.encode()):x}"
         if not (path := self._frames / f"{name}.npy").exists():
             np.save(path, np.pad(voice.say(symbols), 2000))
         return self.heard(name, lambda: np.load(path))
@@ -132,6 +136,8 @@ class Measurements:
         """Each voice and its accent, a text, its word's index and error, and both takes."""
         lines = corpus.sentences(self.data, "valid")
         for seed, (name, (accent, count)) in enumerate(TEST_VOICES.items()):
+            if name == RELEASED_VOICE and self.analyser.pool.model.config.outputs == 2:
+                continue
             piper = name.startswith("en_")
             voice = PiperSpeaker(name) if piper else KokoroSpeaker(self.data / "kokoro", name)
             for place, kind in enumerate([*cases.KINDS, cases.EDITS[0]]):
@@ -205,7 +211,7 @@ class Measurements:
                 if made := splicing.splice(samples, utterance, inner, kind, random):
                     sound, (span,) = splicing.spliced(samples, [made])
                     result = self.analysis(
-                        self.heard(f"{row.audio.stem}-{place}", lambda s=sound: s), prompt
+                        self.heard(f"{row.audio.stem}-{crc32(sound):x}", lambda s=sound: s), prompt
                     )
                     splices[kind] = np.divide(span, RATE), result.fluency.events if result else []
             found.append((row.fields["speaker"], plain, self.analysis(heard, None), splices))

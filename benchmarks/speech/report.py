@@ -87,8 +87,8 @@ def error_parts(synthetic, swapped, unseen):
         "is the same word without the error, and counts as flagged if that category or that "
         "position is. A refusal counts against both. No voice here was trained on, and no word "
         "here carried a synthetic error in training. Half of the synthetic texts are a word "
-        "alone. The Piper voices are john, kristin and cori. Kokoro's three share one network "
-        "with its training voices, which the model card lists. A swap changes one phone in the "
+        "alone. Piper's john is said to be fine-tuned from kristin, and Kokoro's voices share one "
+        "network; the model card lists the training voices. A swap changes one phone in the "
         "prompt of a real recording.",
         f"The exception is that held-out words allow only {short} swaps. The rest of those are in "
         "other words, as far as the recordings have any. The learners often say th much like s and "
