@@ -17,7 +17,7 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 front_end = click.option(
     "--front-end",
     type=options.choice(*SCORERS),
-    help="wav2vec is the more accurate; spiking needs a thousandth of its energy, and --scorer. "
+    help="wav2vec is the more accurate. spiking takes far less energy; name its --scorer. "
     "[default: the scorer's, or wav2vec]",
 )
 audio = options.together(

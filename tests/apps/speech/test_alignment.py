@@ -108,7 +108,7 @@ def test_a_text_far_longer_than_the_search_band_stays_aligned():
 def test_the_likelihood_of_each_alternative_is_torchs(seed):
     log_p = torch.randn(9, 6, generator=torch.manual_seed(seed)).double().log_softmax(1)
     starts = np.array([1, 4, 7])
-    found = ctc.alternatives(log_p.exp().numpy(), np.array([0, 1, 2]), starts, starts + 1)[1]
+    (_, found, _), _ = ctc.alternatives(log_p.exp().numpy(), np.arange(3), starts, starts + 1)
     for label in range(6):
         said = torch.tensor([0, *[label] * (label < 5), 2])
         sizes = torch.tensor(9), torch.tensor(len(said))
