@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from spikevox_neuro import api
-from spikevox_neuro.apps.speech.front_ends import bundled_front_ends
+from spikevox_neuro.apps.speech.front_ends import is_compared_alone
 from spikevox_neuro.cli import options, speech_options
 from spikevox_neuro.defaults import COMPARED
 from spikevox_neuro.models.model import Model
@@ -52,7 +52,7 @@ def _compare_speech(
         if is_batch:
             batch = api.compare_manifest(analyser, source, backends)
             return batch.model_dump(), batch_parts(batch)
-        alone = analyser.front_end == "spiking" or "spiking" not in bundled_front_ends()
+        alone = is_compared_alone(analyser.front_end)
         with nullcontext() if alone else api.Analyser(front_end="spiking") as other:
             one = api.compare_speech(analyser, source, prompt, backends, other=other)
         return one.model_dump(), comparison_parts(one)

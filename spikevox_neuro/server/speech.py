@@ -9,7 +9,7 @@ from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import BaseModel, Field
 
 from spikevox_neuro.apps.speech.comparison import SpeechComparison, compare_speech
-from spikevox_neuro.apps.speech.front_ends import bundled_front_ends
+from spikevox_neuro.apps.speech.front_ends import is_compared_alone
 from spikevox_neuro.apps.speech.phones import Accent, FrontEndName
 from spikevox_neuro.apps.therapy.options import BackendName, ExerciseOptions
 from spikevox_neuro.apps.therapy.records import StoredAnalysis
@@ -104,7 +104,7 @@ def router(practice: Practice) -> APIRouter:
 
         def work() -> SpeechComparison:
             analyser, names = practice.analyser(front_end), backends_in(backends)
-            alone = analyser.front_end == "spiking" or "spiking" not in bundled_front_ends()
+            alone = is_compared_alone(analyser.front_end)
             other = None if alone else practice.analyser("spiking")
             return compare_speech(analyser, audio.file.read(), text, names, accent, other=other)
 

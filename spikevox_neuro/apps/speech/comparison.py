@@ -140,7 +140,7 @@ def _backend_run(own: Scored, seconds: float, first: Scored) -> BackendRun:
     )
     return BackendRun(
         **analysis.model_dump(include={"backend", "scorer", "score", "severity", "issues"}),
-        flag_agreement=_flag_agreement(analysis, first.analysis) or 0,
+        flag_agreement=_flag_agreement(pairs) or 0,
         largest_score_difference=round(
             max((abs(a.score - b.score) for a, b in pairs), default=0), 2
         ),
@@ -156,13 +156,12 @@ def _front_end_run(analysis: Analysis, seconds: float, first: Analysis) -> Front
     return FrontEndRun(
         **analysis.model_dump(include={"front_end", "score", "issues"}),
         energy_pj=sum(part.energy_pj for part in analysis.cost),
-        flag_agreement=_flag_agreement(analysis, first),
+        flag_agreement=_flag_agreement(_same_places(analysis, first)),
         seconds=seconds,
     )
 
 
-def _flag_agreement(one: Analysis, other: Analysis) -> float | None:
-    pairs = _same_places(one, other)
+def _flag_agreement(pairs: Sequence[tuple[PhoneResult, PhoneResult]]) -> float | None:
     return fmean(a.flagged == b.flagged for a, b in pairs) if pairs else None
 
 

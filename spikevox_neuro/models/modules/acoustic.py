@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spikevox_neuro.models.modules import BITWISE_PEAK, BITWISE_SCALE
-from spikevox_neuro.models.modules.layers import BlockStack, State, Tap, TokenShift
+from spikevox_neuro.models.modules.layers import BlockStack, State, StraightThrough, Tap, TokenShift
 
 
 class AcousticNetwork(BlockStack):
@@ -74,8 +74,11 @@ class BitwiseNeuron(nn.Module):
 
     def forward(self, drive: Tensor) -> Tensor:
         held = functional.hardtanh(drive, self.low, self.high)
-        rounded = (held.detach() / BITWISE_SCALE).round_().mul_(BITWISE_SCALE)
-        return held + (rounded - held.detach()) if held.requires_grad else rounded
+        sent: Tensor = StraightThrough.apply(held, self._rounded)
+        return sent
+
+    def _rounded(self, drive: Tensor) -> Tensor:
+        return (drive / BITWISE_SCALE).round_().mul_(BITWISE_SCALE)
 
 
 class TimeFilter(nn.Module):

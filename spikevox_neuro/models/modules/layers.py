@@ -1,5 +1,6 @@
 """Layers that the float models share. Tensors are [batch, time, channel]."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -38,6 +39,18 @@ class BlockStack(nn.Module):
 
 class Tap(nn.Identity):
     """Gives a name to a value that no other module returns, so that a hook can read it."""
+
+
+class StraightThrough(torch.autograd.Function):
+    """A rounding that the gradient passes unchanged."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, rounded: Callable[[Tensor], Tensor]) -> Tensor:
+        return rounded(x)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return gradients[0], None
 
 
 class TokenShift(nn.Module):

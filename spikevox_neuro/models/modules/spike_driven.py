@@ -8,9 +8,6 @@ A spike costs one AC per target, so a wide channel mix could afford very few spi
 are therefore split into experts, and each token's spikes are routed to that token's expert.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
@@ -19,6 +16,7 @@ from spikevox_neuro.models.modules.experts import ExpertLinear, Router
 from spikevox_neuro.models.modules.layers import (
     BlockStack,
     State,
+    StraightThrough,
     Tap,
     TokenShift,
     WKVLayer,
@@ -151,25 +149,13 @@ class SpikeCount(nn.Module):
 
     def forward(self, drive: Tensor) -> Tensor:
         held = nn.functional.hardtanh(drive, self.low, MAX_COUNT)
-        n: Tensor = _StraightThrough.apply(held, self._payload if self.graded else torch.round)
+        n: Tensor = StraightThrough.apply(held, self._payload if self.graded else torch.round)
         return n
 
     def _payload(self, drive: Tensor) -> Tensor:
         payload = (drive / GRADED_SCALE).round_().mul_(GRADED_SCALE)
         silent = GRADED_THRESHOLD - GRADED_SCALE
         return nn.functional.hardshrink(payload, silent) if self.low else payload
-
-
-class _StraightThrough(torch.autograd.Function):
-    """A rounding that the gradient passes unchanged."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, rounded: Callable[[Tensor], Tensor]) -> Tensor:
-        return rounded(x)
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
-        return gradients[0], None
 
 
 def _norm(width: int) -> nn.LayerNorm:

@@ -12,7 +12,6 @@ from torch import Tensor
 
 from spikevox_neuro.apps.speech.alignment import decoded_frames
 from spikevox_neuro.apps.speech.frames import frame_levels, frames_near_sound
-from spikevox_neuro.apps.speech.phones import INDEX, bare
 from spikevox_neuro.apps.speech.training import corpus
 from spikevox_neuro.apps.speech.training.encodings import Encodings
 from spikevox_neuro.apps.speech.training.recording import Recording
@@ -41,7 +40,7 @@ class Distilled:
     def labels(self) -> list[int]:
         """The phones that were said: the known ones, or else those that the teacher decoded."""
         if self.recording.is_clear:
-            return [INDEX[bare(phone)] for word in self.recording.said for phone in word]
+            return self.recording.labels
         posteriors = self.teacher[:, :LABELS].astype(np.float32)
         return [*map(int, posteriors[decoded_frames(posteriors)].argmax(axis=1))]
 

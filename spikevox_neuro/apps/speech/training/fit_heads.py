@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from spikevox_neuro.apps.speech.frames import frames_near_sound
-from spikevox_neuro.apps.speech.phones import BLANK, INDEX, bare
+from spikevox_neuro.apps.speech.phones import BLANK
 from spikevox_neuro.apps.speech.training.encodings import Encodings
 from spikevox_neuro.apps.speech.training.fit_statistics import (
     Summary,
@@ -119,7 +119,7 @@ def _backward(heads: PhoneHeads, batch: Sequence[Recording], encodings: Encoding
         log_p = heads(x)[: sum(lengths)].float().log_softmax(2)
     targets, loss, phones = [], 0.0, 0
     for own, recording in zip(log_p[:, 0].detach().split(lengths), batch, strict=True):
-        labels = torch.tensor([INDEX[bare(p)] for word in recording.said for p in word]).long()
+        labels = torch.tensor(recording.labels).long()
         own = own.clone().requires_grad_()
         frames, size = torch.tensor(len(own)), torch.tensor(len(labels))
         cost = functional.ctc_loss(own, labels, frames, size, BLANK, "sum", True)
@@ -136,5 +136,5 @@ def _held(encodings: Encodings, recording: Recording) -> Tensor:
     """Its phone in every loud frame. CTC would pick one frame of many alike, and so learn none."""
     level = encodings[recording].level
     loud = torch.from_numpy(level[frames_near_sound(level)] > level.max() - _HELD_DB)
-    labels = torch.where(loud, INDEX[bare(recording.said[0][0])], BLANK)
+    labels = torch.where(loud, recording.labels[0], BLANK)
     return _HELD_WEIGHT * functional.one_hot(labels, BLANK + 1)

@@ -4,9 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from spikevox_neuro.apps.audio.decoding import Samples
 from spikevox_neuro.apps.speech.companions import sha256
 from spikevox_neuro.apps.speech.evidence import Acoustics
@@ -19,10 +16,9 @@ from spikevox_neuro.defaults import BUNDLED
 from spikevox_neuro.models.families.scorer import DenseScorerConfig, SpikingScorerConfig
 from spikevox_neuro.models.model import Model
 from spikevox_neuro.models.storage import save_model
-from spikevox_neuro.outputs import FileKind, replacing, write_file
+from spikevox_neuro.outputs import FileKind, write_file
 
 FLUENCY_KIND = FileKind.holding("a fluency model", rb'"spikevox-fluency"')
-EXAMPLE_KIND = FileKind.holding("a model's example input", rb"\A(-?[\d.]+,){190,}-?[\d.]+\s")
 
 
 def trained_scorer(
@@ -47,12 +43,6 @@ def write_model(model: Model, path: Path, baseline: Path | None) -> None:
         is_bundled = baseline.resolve().parent == BUNDLED.resolve()
         model = replace(model, baseline=baseline.stem if is_bundled else baseline.resolve())
     save_model(model, path)
-
-
-def write_example(path: Path, rows: ArrayLike) -> None:
-    """What `profile` feeds a model when it is given no input."""
-    with replacing(path, EXAMPLE_KIND) as scratch:
-        np.savetxt(scratch, rows, "%g", ",")
 
 
 def write_fluency(path: Path, data: Path, listen: Callable[[str, Samples], Acoustics]) -> None:

@@ -18,7 +18,7 @@ from spikevox_neuro.apps.speech.wav2vec.encoding import encode
 from spikevox_neuro.apps.speech.wav2vec.heads import HEADS_KIND, PhoneHeads
 from spikevox_neuro.defaults import BUNDLED
 from spikevox_neuro.models.storage import MODEL_FILE
-from spikevox_neuro.outputs import check_output
+from spikevox_neuro.outputs import FileKind, check_output, replacing
 
 _SCORER_FILE, _BASELINE_FILE, _EXAMPLE_FILE = f"{SCORER}.h5", "dense-scorer.h5", "features.csv"
 _FOLDS, _EXAMPLE_PHONES = 3, 200
@@ -27,7 +27,7 @@ _OUTPUTS = {
     _SCORER_FILE: MODEL_FILE,
     _BASELINE_FILE: MODEL_FILE,
     FLUENCY_FILES["wav2vec"]: products.FLUENCY_KIND,
-    _EXAMPLE_FILE: products.EXAMPLE_KIND,
+    _EXAMPLE_FILE: FileKind.holding("a scorer's features", rb"\A(-?\d,){200,}-?\d\s"),
 }
 
 
@@ -79,4 +79,6 @@ def write_scorers(examples: Sequence[Example], out: Path, report: Report) -> Non
     held_out = [one for one in examples if is_validation(one.recording)]
     synthetic = [one.evidence for one in held_out if one.recording.source == "synthetic"]
     rows = np.concatenate([*map(TrainedScorer(scorer).features, synthetic)])
-    products.write_example(out / _EXAMPLE_FILE, rows[:_EXAMPLE_PHONES])
+    # What `profile` feeds a scorer when it is given no input.
+    with replacing(out / _EXAMPLE_FILE, _OUTPUTS[_EXAMPLE_FILE]) as scratch:
+        np.savetxt(scratch, rows[:_EXAMPLE_PHONES], "%d", ",")

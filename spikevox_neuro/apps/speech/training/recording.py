@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Literal
 
 from spikevox_neuro.apps.audio.decoding import Samples
+from spikevox_neuro.apps.speech.phones import INDEX, bare
 
 Source = Literal["learner", "native", "synthetic", "drill", "excerpt", "noise"]
 Condition = Literal["as recorded", "room", "child", "narrow", "talk"]
@@ -35,6 +36,11 @@ class Recording:
         """Whether `said` can be trusted: a learner's is only what they should have said."""
         scores = [score for word in self.scores for score in word]
         return self.source != "learner" or (min(scores) >= 1.2 and fmean(scores) >= 1.85)
+
+    @property
+    def labels(self) -> list[int]:
+        """Those of `said`, for CTC."""
+        return [INDEX[bare(phone)] for word in self.said for phone in word]
 
     @property
     def is_held(self) -> bool:
